@@ -1,0 +1,79 @@
+package record
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/hfilekit/hfilekit/keyvalue"
+)
+
+// Unpacker turns records back into cells. One goroutine may use it at a time.
+type Unpacker struct {
+	Columns *Columns // the table that numbered the records' columns
+	Cells   []keyvalue.Cell
+
+	names []columnName
+	tags  []keyvalue.Tag
+}
+
+// Reset forgets the cells and keeps their memory.
+func (u *Unpacker) Reset() { u.Cells, u.tags = u.Cells[:0], u.tags[:0] }
+
+// Unpack appends the record's cells to Cells, in the order in which they were
+// added. They point into the record.
+func (u *Unpacker) Unpack(r Record) {
+	var (
+		row       = r.Row()
+		typ       keyvalue.Type
+		timestamp uint64
+		tags      []keyvalue.Tag
+	)
+	for at := 2 + len(row); at < len(r); {
+		var head uint64
+		if head, at = uvarintAt(r, at); head&1 != 0 {
+			var packedTags []byte
+			typ = keyvalue.Type(r[at])
+			timestamp, at = uvarintAt(r, at+1)
+			packedTags, at = bytesAt(r, at)
+			tags = u.unpackTags(packedTags)
+		}
+		n := len(u.Cells)
+		u.Cells = slices.Grow(u.Cells, 1)[:n+1]
+		c := &u.Cells[n]
+		c.Row, c.Type, c.Timestamp, c.Tags = row, typ, int64(timestamp), tags
+		if column := int(head >> 1); column == int(NoColumn) {
+			c.Family, at = bytesAt(r, at)
+			c.Qualifier, at = bytesAt(r, at)
+		} else {
+			if column > len(u.names) {
+				u.names = u.Columns.snapshot()
+			}
+			name := &u.names[column-1]
+			c.Family, c.Qualifier = name.family, name.qualifier
+		}
+		c.Value, at = bytesAt(r, at)
+	}
+}
+
+func (u *Unpacker) unpackTags(packed []byte) []keyvalue.Tag {
+	if len(packed) == 0 {
+		return nil
+	}
+	first := len(u.tags)
+	u.tags, _ = keyvalue.ParseTags(u.tags, packed) // Batch packed them, so they parse.
+	return slices.Clip(u.tags[first:])
+}
+
+func uvarintAt(b []byte, at int) (value uint64, next int) {
+	if b[at] < 0x80 {
+		return uint64(b[at]), at + 1
+	}
+	value, n := binary.Uvarint(b[at:])
+	return value, at + n
+}
+
+func bytesAt(b []byte, at int) (value []byte, next int) {
+	length, at := uvarintAt(b, at)
+	next = at + int(length)
+	return b[at:next:next], next
+}

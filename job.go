@@ -1,0 +1,132 @@
+package hfilekit
+
+import "io"
+
+// Job describes one run of Import, Load, Put, Scan or Verify. Each field is a
+// flag of the command, and a key of --job files and of the bindings: the json
+// tag is the key, and the flag is the key with dashes. The help tag says what
+// the field means and gives its default, which the zero value selects.
+//
+// Sizes are text such as "256MiB", and lengths of time text such as "10s". Row
+// keys are text with \xNN escapes.
+type Job struct {
+	// Inputs are files, folders or URLs; "-" is standard input.
+	Inputs []string `json:"inputs,omitempty"`
+
+	Out   string `json:"out,omitempty" group:"out" arg:"DIR" help:"Write the HFiles to this empty folder."`
+	Table string `json:"table,omitempty" group:"table" arg:"NAME" help:"The table, as NAME or NAMESPACE:NAME."`
+
+	Format        string   `json:"format,omitempty" group:"input" arg:"NAME" help:"csv, tsv, jsonl, parquet, arrow or cells (default: by the file's extension)."`
+	Separator     string   `json:"separator,omitempty" group:"input" arg:"TEXT" help:"What separates fields, such as ';', '\\t' or '\\x01' (default: detected)."`
+	Charset       string   `json:"charset,omitempty" group:"input" arg:"NAME" help:"The character set of text inputs (default: UTF-8)."`
+	Fields        []string `json:"fields,omitempty" group:"input" arg:"A,B,C" help:"Field names, for files without a header."`
+	SkipLines     int      `json:"skip_lines,omitempty" group:"input" arg:"N" help:"Ignore this many lines at the top of each text file."`
+	Null          string   `json:"null,omitempty" group:"input" arg:"TEXT" help:"Text that stands for a missing value."`
+	DecimalMark   string   `json:"decimal_mark,omitempty" group:"input" arg:"MARK" help:"'.' or ',': what starts the fraction in number fields."`
+	TimeFormat    string   `json:"time_format,omitempty" group:"input" arg:"FORMAT" help:"How dates are spelled, in strftime's terms (default: ISO 8601)."`
+	TimeZone      string   `json:"time_zone,omitempty" group:"input" arg:"ZONE" help:"The zone of dates that name none (default: UTC)."`
+	Rejects       string   `json:"rejects,omitempty" group:"input" arg:"FILE" help:"Write bad records to this file and go on."`
+	MaxRejects    *int64   `json:"max_rejects,omitempty" group:"input" arg:"N" help:"Fail after this many bad records (default: no limit)."`
+	MinRows       int64    `json:"min_rows,omitempty" group:"input" arg:"N" help:"Fail if the input has fewer good records."`
+	MaxRecordSize string   `json:"max_record_size,omitempty" group:"input" arg:"SIZE" help:"Refuse a larger record (default: 256MiB)."`
+
+	RowKey            []string          `json:"row_key,omitempty" group:"mapping" arg:"FIELD[,FIELD]" help:"The fields that make the row key."`
+	KeySeparator      *string           `json:"key_separator,omitempty" group:"mapping" arg:"TEXT" help:"Join the key's fields with this; empty appends them."`
+	KeyFormat         string            `json:"key_format,omitempty" group:"mapping" arg:"NAME" help:"plain (default), or ordered for HBase's OrderedBytes."`
+	Salt              int               `json:"salt,omitempty" group:"mapping" arg:"N" help:"Start each key with one byte that spreads the keys over N buckets."`
+	GenerateKey       string            `json:"generate_key,omitempty" group:"mapping" arg:"KIND" help:"Make up row keys: sequence or uuid."`
+	RowKeyExpr        string            `json:"row_key_expr,omitempty" group:"mapping" arg:"JS" help:"A JavaScript expression that gives the row key."`
+	Family            string            `json:"family,omitempty" group:"mapping" arg:"NAME" help:"The family of fields that --column does not place (default: cf)."`
+	Column            map[string]string `json:"column,omitempty" group:"mapping" arg:"FIELD=FAMILY:QUALIFIER" help:"Store a field in this column. May be repeated."`
+	Type              map[string]string `json:"type,omitempty" group:"mapping" arg:"FIELD=TYPE" help:"Store a field as string, short, int, long, float, double, decimal, boolean, timestamp, binary, hex or base64. May be repeated."`
+	Select            []string          `json:"select,omitempty" group:"mapping" arg:"A,B" help:"Store only these fields."`
+	Exclude           []string          `json:"exclude,omitempty" group:"mapping" arg:"A,B" help:"Do not store these fields."`
+	Empty             string            `json:"empty,omitempty" group:"mapping" arg:"RULE" help:"What an empty field does: skip (default), keep or delete."`
+	DeleteIf          string            `json:"delete_if,omitempty" group:"mapping" arg:"FIELD=VALUE" help:"Turn such a record into a delete of its row."`
+	ValueEncoding     string            `json:"value_encoding,omitempty" group:"mapping" arg:"NAME" help:"none (default), or base64 to store values Base64-encoded."`
+	FamilyField       string            `json:"family_field,omitempty" group:"mapping" arg:"FIELD" help:"Take each record's family from this field."`
+	Qualifier         *string           `json:"qualifier,omitempty" group:"mapping" arg:"NAME" help:"Store one cell a record, under this qualifier."`
+	QualifierField    []string          `json:"qualifier_field,omitempty" group:"mapping" arg:"FIELD[,FIELD]" help:"Store one cell a record, under a qualifier made like a key."`
+	GenerateQualifier bool              `json:"generate_qualifier,omitempty" group:"mapping" help:"Store one cell a record, under a made-up qualifier."`
+	ValueField        string            `json:"value_field,omitempty" group:"mapping" arg:"FIELD" help:"The field that holds the cell's value (default: the other fields as JSON)."`
+	ExtraFamily       []string          `json:"extra_family,omitempty" group:"mapping" arg:"NAME" help:"Declare a family that this job leaves empty."`
+	Timestamp         *int64            `json:"timestamp,omitempty" group:"mapping" arg:"MS" help:"The cells' timestamp (default: the time of the run)."`
+	TimestampField    string            `json:"timestamp_field,omitempty" group:"mapping" arg:"FIELD" help:"Take the timestamp from this field, a date or a number."`
+	TimestampUnit     string            `json:"timestamp_unit,omitempty" group:"mapping" arg:"UNIT" help:"The unit of times given as numbers: s, ms (default), us or ns."`
+	TTL               int64             `json:"ttl,omitempty" group:"mapping" arg:"SECONDS" help:"Cells expire this long after their timestamp."`
+	TTLField          string            `json:"ttl_field,omitempty" group:"mapping" arg:"FIELD" help:"Take the TTL, in seconds, from this field."`
+
+	Duplicates string   `json:"duplicates,omitempty" group:"sorting" arg:"RULE" help:"Puts with one key and time: versions, last, first or error (default: versions; last for cell lines)."`
+	Splits     []string `json:"splits,omitempty" group:"sorting,creation" arg:"KEY,KEY" help:"The row keys at which regions start."`
+	Regions    int      `json:"regions,omitempty" group:"sorting" arg:"N" help:"Take this many regions from the data (default for a new table: 4, or the thread count if larger)."`
+	Memory     string   `json:"memory,omitempty" group:"sorting" arg:"SIZE" help:"Spill to disk past this much memory (default: 1GiB)."`
+	TempDir    string   `json:"temp_dir,omitempty" group:"sorting" arg:"DIR" help:"Where to spill (default: the system's temporary folder)."`
+
+	Compression       string `json:"compression,omitempty" group:"file" arg:"NAME" help:"none, gz, snappy, lz4 or zstd (default: the family's, else none)."`
+	Encoding          string `json:"encoding,omitempty" group:"file" arg:"NAME" help:"none, prefix, diff, fast_diff or row_index_v1 (default: the family's, else none)."`
+	Bloom             string `json:"bloom,omitempty" group:"file" arg:"NAME" help:"none, row, rowcol or rowprefix_fixed_length (default: the family's, else row)."`
+	BloomPrefixLength int    `json:"bloom_prefix_length,omitempty" group:"file" arg:"N" help:"The bytes of each row key that rowprefix_fixed_length keeps."`
+	BlockSize         string `json:"block_size,omitempty" group:"file" arg:"BYTES" help:"The size of a data block (default: the family's, else 64KiB)."`
+	IndexBlockSize    string `json:"index_block_size,omitempty" group:"file" arg:"BYTES" help:"The size of an index block (default: 128KiB)."`
+	ZstdFraming       string `json:"zstd_framing,omitempty" group:"file" arg:"NAME" help:"plain or block (default: what hbase.io.compress.zstd.codec implies, else plain)."`
+	Created           *int64 `json:"created,omitempty" group:"file" arg:"MS" help:"The creation time to record in files, so that output can be reproduced."`
+	Threads           int    `json:"threads,omitempty" group:"file" arg:"N" help:"How many cores to use (default: all)."`
+
+	HBaseSite  string            `json:"hbase_site,omitempty" group:"cluster" arg:"FILE" help:"The cluster's hbase-site.xml (default: in HBASE_CONF_DIR, else HBASE_HOME/conf)."`
+	ZooKeeper  string            `json:"zookeeper,omitempty" group:"cluster" arg:"HOST:PORT[,...]" help:"The ZooKeeper servers."`
+	ZNode      string            `json:"znode,omitempty" group:"cluster" arg:"PATH" help:"HBase's folder in ZooKeeper (default: /hbase)."`
+	Define     map[string]string `json:"define,omitempty" group:"cluster" arg:"KEY=VALUE" short:"D" help:"Set a Hadoop or HBase property. May be repeated."`
+	Retries    *int              `json:"retries,omitempty" group:"cluster" arg:"N" help:"How often to try again to reach the cluster; -1 for ever."`
+	RetryDelay string            `json:"retry_delay,omitempty" group:"cluster" arg:"TIME" help:"The pause before trying again, which grows."`
+	Principal  string            `json:"principal,omitempty" group:"cluster" arg:"NAME" help:"The Kerberos principal (default: that of kinit's ticket cache)."`
+	Keytab     string            `json:"keytab,omitempty" group:"cluster" arg:"FILE" help:"The principal's keytab."`
+
+	Create         *bool `json:"create,omitempty" group:"creation" help:"Create a missing table (default: yes, except for put)."`
+	MaxVersions    int   `json:"max_versions,omitempty" group:"creation" arg:"N" help:"The versions that a new table's families keep (default: 1)."`
+	DFSReplication int   `json:"dfs_replication,omitempty" group:"creation" arg:"N" help:"The HDFS replication of a new table's files."`
+
+	Staging         string `json:"staging,omitempty" group:"commit" arg:"URL" help:"Where files wait for HBase (default: your home on its file system)."`
+	RateLimit       string `json:"rate_limit,omitempty" group:"commit" arg:"SIZE" help:"Upload at most this much a second."`
+	ParallelRegions int    `json:"parallel_regions,omitempty" group:"commit" arg:"N" help:"How many regions load at a time."`
+	NoReplicate     bool   `json:"no_replicate,omitempty" group:"commit" help:"Keep the load from peer clusters."`
+	DryRun          bool   `json:"dry_run,omitempty" group:"commit" help:"Check everything and show the plan; change nothing."`
+	Verify          bool   `json:"verify,omitempty" group:"commit" help:"Read the table back and compare."`
+	StateDir        string `json:"state_dir,omitempty" group:"commit" arg:"URL" help:"Where the journal lives (default: your state folder)."`
+	LoadID          string `json:"load_id,omitempty" group:"commit" arg:"ID" help:"Keep a receipt, so that a finished load with this ID is not repeated."`
+	Restart         bool   `json:"restart,omitempty" group:"commit" help:"Give up an unfinished load and start again."`
+	Move            bool   `json:"move,omitempty" group:"load" help:"Let the load consume the source files."`
+
+	NoCatalog bool `json:"no_catalog,omitempty" group:"catalog" help:"Neither read nor record the table's mapping."`
+
+	HiveMetastore string `json:"hive_metastore,omitempty" group:"hive" arg:"URL" help:"thrift://HOST:PORT of the metastore (default: hive.metastore.uris)."`
+	HiveTable     string `json:"hive_table,omitempty" group:"hive" arg:"DB.NAME" help:"Register the table in Hive under this name."`
+
+	TableField       string `json:"table_field,omitempty" group:"put" arg:"FIELD" help:"Take each record's table from this field."`
+	TableExpr        string `json:"table_expr,omitempty" group:"put" arg:"JS" help:"A JavaScript expression that gives each record's table."`
+	Namespace        string `json:"namespace,omitempty" group:"put" arg:"NAME" help:"The namespace of the tables."`
+	BatchSize        int    `json:"batch_size,omitempty" group:"put" arg:"N" help:"Flush after this many records."`
+	Buffer           string `json:"buffer,omitempty" group:"put" arg:"SIZE" help:"Flush after this many bytes; 0 sends each record at once (default: hbase.client.write.buffer)."`
+	FlushEvery       string `json:"flush_every,omitempty" group:"put" arg:"TIME" help:"Flush at least this often (default: 1s)."`
+	IfAbsent         string `json:"if_absent,omitempty" group:"put" arg:"FAMILY:QUALIFIER" help:"Write a record only where its row lacks this column."`
+	IfEquals         string `json:"if_equals,omitempty" group:"put" arg:"FAMILY:QUALIFIER=FIELD" help:"Write a record only where this column holds the field's value."`
+	Results          string `json:"results,omitempty" group:"put" arg:"FILE" help:"Write each record's outcome to this file."`
+	Checkpoint       string `json:"checkpoint,omitempty" group:"put" arg:"URL" help:"Record here how far each input is acknowledged, and go on from there."`
+	CheckpointPerRun bool   `json:"checkpoint_per_run,omitempty" group:"put" help:"Append the start time to the checkpoint's location."`
+	Follow           bool   `json:"follow,omitempty" group:"put" help:"Keep reading a file as it grows."`
+
+	Start string `json:"start,omitempty" group:"scan" arg:"KEY" help:"The first row to read."`
+	Stop  string `json:"stop,omitempty" group:"scan" arg:"KEY" help:"The row before which to stop."`
+	Limit int64  `json:"limit,omitempty" group:"scan" arg:"N" help:"Read at most this many rows."`
+	Cells bool   `json:"cells,omitempty" group:"scan" help:"Print cell lines."`
+
+	// Stdin is what the input "-" reads. The default is os.Stdin.
+	Stdin io.Reader `json:"-"`
+	// RowKeyFunc computes a record's row key. field returns a field's stored
+	// bytes, valid during the call, or nil. Several goroutines call it at once.
+	RowKeyFunc func(field func(name string) []byte) ([]byte, error) `json:"-"`
+	// OnProgress, if set, is told how far the job has come, one call at a time.
+	// total is 0 where it is not known.
+	OnProgress func(phase string, doneBytes, totalBytes int64) `json:"-"`
+	// OnWarning, if set, gets each of the summary's warnings as it arises.
+	OnWarning func(message string) `json:"-"`
+}
