@@ -94,8 +94,6 @@ func (c *Cell) Validate() error {
 		cause = "the timestamp is negative; give milliseconds since 1970"
 	case typeNames[c.Type] == "":
 		cause = "the type is neither Put nor a delete marker; set Type"
-	case (c.Type == DeleteFamily || c.Type == DeleteFamilyVersion) && len(c.Qualifier) > 0:
-		cause = "a marker for the whole family has a qualifier, so HBase would apply it to only some columns; leave the qualifier empty"
 	case len(c.Qualifier)+len(c.Value) > maxCellLength:
 		cause = fmt.Sprintf("qualifier and value have %d bytes; a cell holds at most %d", len(c.Qualifier)+len(c.Value), maxCellLength)
 	case TagsLength(c.Tags) > MaxTagsLength:
