@@ -1,0 +1,146 @@
+package s3
+
+import (
+	"bytes"
+	"context"
+	"io/fs"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+
+	"github.com/hfilekit/hfilekit/internal/guard"
+	"github.com/hfilekit/hfilekit/internal/storage"
+)
+
+const (
+	// S3 allows 10,000 parts of 5 MiB to 5 GiB. Doubling the size every
+	// thousand keeps memory small and still reaches 5 TiB.
+	firstPartSize    = 8 << 20
+	partsPerDoubling = 1000
+	partsInFlight    = 2
+	abortTimeout     = 30 * time.Second
+)
+
+// upload sends an object in parts while it is written, or in one request if it stays small.
+type upload struct {
+	*bucket
+	ctx      context.Context
+	key      *string
+	checksum types.ChecksumAlgorithm
+
+	id       *string // nil before the first part
+	buffer   []byte
+	spare    chan []byte
+	parts    []*types.CompletedPart
+	senders  guard.Group
+	sendsEnd context.Context
+	done     bool
+}
+
+func (b *bucket) Create(ctx context.Context, name string) (storage.Writer, error) {
+	return b.newUpload(ctx, name), nil
+}
+
+func (b *bucket) newUpload(ctx context.Context, name string) *upload {
+	u := &upload{bucket: b, ctx: ctx, key: key(name), spare: make(chan []byte, partsInFlight+1)}
+	if b.client.Options().RequestChecksumCalculation != aws.RequestChecksumCalculationWhenRequired {
+		u.checksum = types.ChecksumAlgorithmCrc32
+	}
+	u.senders, u.sendsEnd = guard.WithContext(ctx)
+	u.senders.SetLimit(partsInFlight)
+	return u
+}
+
+func (u *upload) Write(b []byte) (int, error) {
+	if u.done {
+		return 0, fs.ErrClosed
+	}
+	for rest := b; len(rest) > 0; {
+		room := firstPartSize<<(len(u.parts)/partsPerDoubling) - len(u.buffer)
+		if room == 0 {
+			if err := u.sendPart(); err != nil {
+				return len(b) - len(rest), err
+			}
+			continue
+		}
+		n := min(room, len(rest))
+		u.buffer, rest = append(u.buffer, rest[:n]...), rest[n:]
+	}
+	return len(b), nil
+}
+
+func (u *upload) sendPart() error {
+	if err := context.Cause(u.sendsEnd); err != nil {
+		return err
+	}
+	if u.id == nil {
+		// Were this cancelled in flight, the upload would stay open under an id that we never learn.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(u.ctx), abortTimeout)
+		defer cancel()
+		started, err := u.client.CreateMultipartUpload(ctx, &s3.CreateMultipartUploadInput{Bucket: u.name, Key: u.key, ChecksumAlgorithm: u.checksum})
+		if err != nil {
+			return classify(err)
+		}
+		u.id = started.UploadId
+	}
+	content := u.buffer
+	part := &types.CompletedPart{PartNumber: aws.Int32(int32(len(u.parts) + 1))}
+	u.parts = append(u.parts, part)
+	u.senders.Go(func() error {
+		sent, err := u.client.UploadPart(u.sendsEnd, &s3.UploadPartInput{
+			Bucket: u.name, Key: u.key, UploadId: u.id, PartNumber: part.PartNumber,
+			Body: bytes.NewReader(content), ChecksumAlgorithm: u.checksum,
+		})
+		if err != nil {
+			return classify(err)
+		}
+		part.ETag, part.ChecksumCRC32 = sent.ETag, sent.ChecksumCRC32
+		u.spare <- content[:0]
+		return nil
+	})
+	select {
+	case u.buffer = <-u.spare:
+	default:
+		u.buffer = make([]byte, 0, len(content))
+	}
+	return nil
+}
+
+func (u *upload) Commit() error {
+	if u.done {
+		return fs.ErrClosed
+	}
+	defer u.Abort()
+	if u.id == nil {
+		_, err := u.client.PutObject(u.ctx, &s3.PutObjectInput{Bucket: u.name, Key: u.key, Body: bytes.NewReader(u.buffer)})
+		return classify(err)
+	}
+	if err := u.sendPart(); err != nil {
+		return err
+	}
+	if err := u.senders.Wait(); err != nil {
+		return err
+	}
+	list := &types.CompletedMultipartUpload{}
+	for _, part := range u.parts {
+		list.Parts = append(list.Parts, *part)
+	}
+	_, err := u.client.CompleteMultipartUpload(u.ctx, &s3.CompleteMultipartUploadInput{Bucket: u.name, Key: u.key, UploadId: u.id, MultipartUpload: list})
+	u.done = err == nil
+	return classify(err)
+}
+
+func (u *upload) Abort() {
+	if u.done {
+		return
+	}
+	u.done = true
+	_ = u.senders.Wait() // a part that arrived after the abort would stay
+	if u.id != nil {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(u.ctx), abortTimeout)
+		defer cancel()
+		_, _ = u.client.AbortMultipartUpload(ctx, &s3.AbortMultipartUploadInput{Bucket: u.name, Key: u.key, UploadId: u.id})
+	}
+}
