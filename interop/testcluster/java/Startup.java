@@ -1,0 +1,21 @@
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+
+/**
+ * Lets the cluster's processes start side by side: each waits for a file that the one it depends on
+ * leaves in their common working folder.
+ */
+final class Startup {
+  private Startup() {}
+
+  static void announce(String name) throws IOException {
+    Files.writeString(Path.of(name + ".ready"), "");
+  }
+
+  static void await(String name) throws InterruptedException {
+    while (!Files.exists(Path.of(name + ".ready"))) {
+      Thread.sleep(50);
+    }
+  }
+}
