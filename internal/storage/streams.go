@@ -11,12 +11,16 @@ import (
 const (
 	maxIdleStreams = 8
 	maxSkip        = 1 << 20 // reading past this much is cheaper than a new request
+
+	// A stream is short, so that a stray read fetches little. Each that follows on another is longer.
+	firstStreamLength, maxStreamLength = 256 << 10, 1 << 30
+	streamGrowth                       = 16
 )
 
-// StreamReader returns a Reader for a remote file, given a way to stream it
-// from an offset. It keeps streams open between calls, so that block after
-// block costs one request.
-func StreamReader(size int64, open func(offset int64) (io.ReadCloser, error)) Reader {
+// StreamReader returns a Reader for a remote file, given a way to stream a part
+// of it. It keeps streams open between calls, so that block after block costs
+// few requests.
+func StreamReader(size int64, open func(offset, length int64) (io.ReadCloser, error)) Reader {
 	r := &streamReader{size: size, open: open}
 	r.Reader = io.NewSectionReader(r, 0, size)
 	return r
@@ -25,7 +29,7 @@ func StreamReader(size int64, open func(offset int64) (io.ReadCloser, error)) Re
 type streamReader struct {
 	io.Reader
 	size int64
-	open func(offset int64) (io.ReadCloser, error)
+	open func(offset, length int64) (io.ReadCloser, error)
 
 	mu     sync.Mutex
 	idle   []*stream // the oldest first
@@ -34,7 +38,7 @@ type streamReader struct {
 
 type stream struct {
 	io.ReadCloser
-	offset int64
+	start, offset, end int64
 }
 
 func (r *streamReader) Size() int64 { return r.size }
@@ -47,15 +51,8 @@ func (r *streamReader) ReadAt(b []byte, offset int64) (int, error) {
 		return 0, io.EOF
 	}
 	wanted := b[:min(int64(len(b)), r.size-offset)]
-	// The server may have dropped a stream that waited, so its failure does not count.
-	if s := r.take(offset); s == nil || r.fill(s, wanted, offset) != nil {
-		source, err := r.open(offset)
-		if err == nil {
-			err = r.fill(&stream{source, offset}, wanted, offset)
-		}
-		if err != nil {
-			return 0, err
-		}
+	if err := r.read(wanted, offset); err != nil {
+		return 0, err
 	}
 	if len(wanted) < len(b) {
 		return len(wanted), io.EOF
@@ -63,12 +60,32 @@ func (r *streamReader) ReadAt(b []byte, offset int64) (int, error) {
 	return len(b), nil
 }
 
+func (r *streamReader) read(b []byte, offset int64) error {
+	length := int64(firstStreamLength)
+	if s := r.take(offset); s != nil {
+		length = min(streamGrowth*(s.end-s.start), maxStreamLength)
+		// The server may have dropped a stream that waited, so its failure does not count.
+		if n := min(int64(len(b)), s.end-offset); r.fill(s, b[:n], offset) == nil {
+			b, offset = b[n:], offset+n
+		}
+	}
+	if len(b) == 0 {
+		return nil
+	}
+	length = min(max(length, int64(len(b))), r.size-offset)
+	source, err := r.open(offset, length)
+	if err != nil {
+		return err
+	}
+	return r.fill(&stream{source, offset, offset, offset + length}, b, offset)
+}
+
 func (r *streamReader) take(offset int64) *stream {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	best := -1
 	for i, s := range r.idle {
-		if s.offset <= offset && offset-s.offset <= maxSkip && (best < 0 || s.offset > r.idle[best].offset) {
+		if s.offset <= offset && offset <= min(s.end, s.offset+maxSkip) && (best < 0 || s.offset > r.idle[best].offset) {
 			best = i
 		}
 	}

@@ -73,7 +73,7 @@ func Start(t testing.TB) *Server {
 		cmd.Args = append(cmd.Args, fmt.Sprintf("-%s=%d", port, testcluster.FreePort()))
 	}
 	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, log, log
-	jvm.EndWithParent(cmd)
+	cmd.SysProcAttr = jvm.Command("").SysProcAttr // so that it, too, ends with this process
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}

@@ -35,7 +35,7 @@ func (f *FileSystem) Open(ctx context.Context, name string) (storage.Reader, err
 	case statusOf(info).GetEcPolicy() != nil:
 		return nil, errErasureCoded
 	}
-	return storage.StreamReader(info.Size(), func(offset int64) (io.ReadCloser, error) {
+	return storage.StreamReader(info.Size(), func(offset, _ int64) (io.ReadCloser, error) {
 		file, err := f.Client.Open(name)
 		if err != nil {
 			return nil, err

@@ -38,9 +38,9 @@ func (b *bucket) Open(ctx context.Context, name string) (storage.Reader, error) 
 	if err != nil {
 		return nil, err
 	}
-	return storage.StreamReader(aws.ToInt64(head.ContentLength), func(offset int64) (io.ReadCloser, error) {
+	return storage.StreamReader(aws.ToInt64(head.ContentLength), func(offset, length int64) (io.ReadCloser, error) {
 		object, err := b.client.GetObject(ctx, &s3.GetObjectInput{
-			Bucket: b.name, Key: key(name), IfMatch: head.ETag, Range: aws.String(fmt.Sprintf("bytes=%d-", offset)),
+			Bucket: b.name, Key: key(name), IfMatch: head.ETag, Range: aws.String(fmt.Sprintf("bytes=%d-%d", offset, offset+length-1)),
 		})
 		if status(err) == http.StatusPreconditionFailed {
 			return nil, errReplaced
