@@ -1,0 +1,138 @@
+package hfile
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/hfilekit/hfilekit/blockindex"
+	"github.com/hfilekit/hfilekit/internal/codec"
+)
+
+// readAhead is how much one read fetches while blocks are read in order.
+const readAhead = 512 << 10
+
+// source is an open file, and the maker of errors about it.
+type source struct {
+	in          io.ReaderAt
+	name        string
+	end         int64 // of the blocks, where the trailer starts
+	compression Compression
+}
+
+func (s *source) corrupt(offset int64, format string, args ...any) error {
+	return fmt.Errorf("%s, offset %d: %w: %s; write or copy the file again",
+		s.name, offset, ErrCorrupt, fmt.Sprintf(format, args...))
+}
+
+func (s *source) unsupported(offset int64, format string, args ...any) error {
+	return fmt.Errorf("%s, offset %d: %w: %s", s.name, offset, ErrUnsupported, fmt.Sprintf(format, args...))
+}
+
+func (s *source) readAt(b []byte, offset int64) error {
+	n, err := s.in.ReadAt(b, offset)
+	switch {
+	case n == len(b):
+		return nil
+	case err == nil || errors.Is(err, io.EOF):
+		return s.corrupt(offset+int64(n), "the file ends early")
+	}
+	return fmt.Errorf("%s, offset %d: %w", s.name, offset, err)
+}
+
+// block is a block whose checksums are right.
+type block struct {
+	header
+	offset int64
+	stored []byte // the payload as it is on disk
+}
+
+func (b block) end() int64 { return b.offset + int64(b.size) }
+
+// blockReader reads blocks through a buffer. What it returns holds until its next call.
+type blockReader struct {
+	*source
+	ahead        int
+	window       []byte
+	windowOffset int64
+	decompressed []byte
+}
+
+func (r *blockReader) bytesAt(offset int64, size int) ([]byte, error) {
+	if offset < 0 || size < 0 || int64(size) > r.end-offset {
+		return nil, r.corrupt(offset, "a block of %d bytes does not fit before the trailer at %d", size, r.end)
+	}
+	var held []byte
+	if skip := offset - r.windowOffset; skip >= 0 && skip <= int64(len(r.window)) {
+		held = r.window[skip:]
+	}
+	if len(held) >= size {
+		return held[:size], nil
+	}
+	// Keeping what is held makes each read start where the last ended, which remote files need.
+	want := int(min(int64(max(size, r.ahead)), r.end-offset))
+	window := slices.Grow(append(r.window[:0], held...), want-len(held))[:want]
+	r.window = window[:0]
+	if err := r.readAt(window[len(held):], offset+int64(len(held))); err != nil {
+		return nil, err
+	}
+	r.window, r.windowOffset = window, offset
+	return window[:size], nil
+}
+
+func (r *blockReader) read(offset int64) (block, error) {
+	b, err := r.bytesAt(offset, headerSize)
+	if err != nil {
+		return block{}, err
+	}
+	h, err := parseHeader(b)
+	if err != nil {
+		return block{}, r.corrupt(offset, "%v", err)
+	}
+	if b, err = r.bytesAt(offset, h.size); err != nil {
+		return block{}, err
+	}
+	if err := h.checkSums(b); err != nil {
+		return block{}, r.corrupt(offset, "%v", err)
+	}
+	return block{h, offset, b[headerSize:h.checkedSize]}, nil
+}
+
+func (r *blockReader) payload(b block) ([]byte, error) {
+	c := codecs[r.compression]
+	if c == codec.None && len(b.stored) == b.uncompressedSize {
+		return b.stored, nil
+	}
+	if r.compression == Zstd {
+		c = codec.ZstdOf(b.stored, b.uncompressedSize)
+	}
+	var err error
+	if r.decompressed, err = c.Decompress(r.decompressed, b.stored, b.uncompressedSize); err != nil {
+		return nil, r.corrupt(b.offset, "the %s block does not decompress as %s: %v", b.kind, r.compression, err)
+	}
+	return r.decompressed, nil
+}
+
+// load reads a block of a known kind into memory of its own.
+func (s *source) load(offset int64, kind blockKind) (block, []byte, error) {
+	r := blockReader{source: s}
+	b, err := r.read(offset)
+	if err != nil {
+		return block{}, nil, err
+	}
+	if b.kind != kind {
+		return block{}, nil, s.corrupt(offset, "a %s block stands where a %s block should", b.kind, kind)
+	}
+	payload, err := r.payload(b)
+	return b, payload, err
+}
+
+// follow loads the block that an index entry points to.
+func (s *source) follow(e blockindex.Entry, kind blockKind) ([]byte, error) {
+	b, payload, err := s.load(e.Offset, kind)
+	if err == nil && b.size != e.Size {
+		return nil, s.corrupt(e.Offset, "the %s block has %d bytes, and its index entry says %d", kind, b.size, e.Size)
+	}
+	return payload, err
+}

@@ -1,0 +1,162 @@
+package hfile
+
+import (
+	"sort"
+
+	"github.com/hfilekit/hfilekit/blockindex"
+	"github.com/hfilekit/hfilekit/internal/datablock"
+	"github.com/hfilekit/hfilekit/keyvalue"
+)
+
+// Scanner reads a file's cells in order, and checks each block's checksums. One
+// goroutine may use it at a time.
+type Scanner struct {
+	reader  *Reader
+	blocks  blockReader
+	decoder datablock.Decoder
+	block   block // the one being decoded
+	next    int64 // the offset of the block after it
+	cells   int64
+	sought  bool
+	held    bool // Seek has decoded the cell that Next is to return
+	err     error
+}
+
+// Scan returns a scanner that stands before the first cell.
+func (r *Reader) Scan() *Scanner {
+	return &Scanner{
+		reader:  r,
+		blocks:  blockReader{source: &r.source, ahead: readAhead},
+		decoder: datablock.Decoder{Format: r.format},
+	}
+}
+
+// Next moves to the next cell. It returns false at the end, and after an error.
+func (s *Scanner) Next() bool {
+	if s.held {
+		s.held = false
+		return true
+	}
+	if s.err != nil || !s.decoder.More() && !s.nextBlock() {
+		return false
+	}
+	if err := s.decoder.Next(); err != nil {
+		s.err = s.reader.corrupt(s.block.offset, "%v", err)
+		return false
+	}
+	s.cells++
+	return true
+}
+
+// Cell returns the current cell. It and its slices hold until the scanner
+// moves, and must not be changed; keyvalue.Cell.Clone makes a copy to keep.
+func (s *Scanner) Cell() *keyvalue.Cell { return &s.decoder.Cell }
+
+// SequenceID returns the current cell's sequence id, which is 0 in bulk output.
+func (s *Scanner) SequenceID() int64 { return s.decoder.SequenceID }
+
+// Err returns the error that stopped the scanner, if any.
+func (s *Scanner) Err() error { return s.err }
+
+func (s *Scanner) nextBlock() bool {
+	r := s.reader
+	for s.next < r.trailer.rootIndexOffset {
+		if s.block, s.err = s.blocks.read(s.next); s.err != nil {
+			return false
+		}
+		if s.next = s.block.end(); s.block.kind.isData() {
+			s.err = s.startDecoding()
+			return s.err == nil
+		}
+	}
+	if !s.sought && s.cells != r.trailer.cells {
+		s.err = r.corrupt(r.end, "the file has %d cells, and its trailer says %d", s.cells, r.trailer.cells)
+	}
+	return false
+}
+
+func (s *Scanner) startDecoding() error {
+	r := s.reader
+	if s.block.kind != dataKind(r.info.Encoding) {
+		return r.corrupt(s.block.offset, "a %s block is in a file whose encoding is %s", s.block.kind, r.info.Encoding)
+	}
+	payload, err := s.blocks.payload(s.block)
+	if err != nil {
+		return err
+	}
+	if err := s.decoder.Reset(payload); err != nil {
+		return r.corrupt(s.block.offset, "%v", err)
+	}
+	return nil
+}
+
+// SeekRow moves, in either direction, to just before the first cell of row or of a later row.
+func (s *Scanner) SeekRow(row []byte) { s.Seek(datablock.FirstOn(row, nil, nil)) }
+
+// Seek moves, in either direction, to just before the first cell that does not
+// sort before key. An error shows in Next and Err.
+func (s *Scanner) Seek(key keyvalue.Cell) {
+	if s.err != nil {
+		return
+	}
+	key = key.Clone() // It may be the scanner's own cell.
+	s.sought, s.held = true, false
+	if s.next, s.err = s.reader.findBlock(&key); s.err != nil {
+		return
+	}
+	s.blocks.ahead = 0 // Another seek may follow at once.
+	defer func() { s.blocks.ahead = readAhead }()
+	if !s.nextBlock() {
+		return
+	}
+	for s.Next() {
+		if keyvalue.Compare(s.Cell(), &key) >= 0 {
+			s.held = true
+			return
+		}
+	}
+}
+
+// findBlock returns the offset of the last data block whose index key is before
+// key. Equal keys may span blocks in files from other writers.
+func (r *Reader) findBlock(key *keyvalue.Cell) (int64, error) {
+	if err := r.checkComparator(); err != nil || len(r.root) == 0 {
+		return 0, err
+	}
+	entries, offset := r.root, r.trailer.rootIndexOffset
+	for level := r.info.IndexLevels; ; level-- {
+		var err error
+		after := sort.Search(len(entries), func(i int) bool {
+			indexKey, parseErr := r.parseKey(entries[i].Key, offset)
+			if parseErr != nil {
+				err = parseErr
+			}
+			return keyvalue.Compare(&indexKey, key) >= 0
+		})
+		entry := entries[max(after-1, 0)]
+		if err != nil || level == 1 {
+			return entry.Offset, err
+		}
+		if entries, err = r.children(entry, level); err != nil {
+			return 0, err
+		}
+		offset = entry.Offset
+	}
+}
+
+// children returns the entries under an entry of the given level, where level 1 points to data.
+func (r *Reader) children(parent blockindex.Entry, level int) ([]blockindex.Entry, error) {
+	kind := kindIntermediateIndex
+	if level == 2 {
+		kind = kindLeafIndex
+	}
+	payload, err := r.follow(parent, kind)
+	if err != nil {
+		return nil, err
+	}
+	entries, err := blockindex.ParseNonRoot(payload)
+	if err != nil {
+		return nil, r.corrupt(parent.Offset, "%v", err)
+	}
+	return entries, nil
+}

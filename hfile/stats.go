@@ -1,0 +1,69 @@
+package hfile
+
+import (
+	"math"
+
+	"github.com/hfilekit/hfilekit/keyvalue"
+)
+
+// cellStats is what the file info records of the cells. The writer fills it in,
+// and Verify works it out again.
+type cellStats struct {
+	cells, keyBytes, valueBytes int64
+	oldest, newest, earliestPut int64
+	familyDeletes               int64
+	maxTagsLength               int
+	biggestLength               int
+	biggestKey                  []byte
+}
+
+func newCellStats() cellStats {
+	return cellStats{oldest: math.MaxInt64, newest: -1, earliestPut: math.MaxInt64}
+}
+
+func (s *cellStats) add(c *keyvalue.Cell, tagsLength int) {
+	keyLength := 12 + len(c.Row) + len(c.Family) + len(c.Qualifier)
+	s.cells++
+	s.keyBytes += int64(keyLength)
+	s.valueBytes += int64(len(c.Value))
+	s.oldest, s.newest = min(s.oldest, c.Timestamp), max(s.newest, c.Timestamp)
+	if c.Type == keyvalue.Put {
+		s.earliestPut = min(s.earliestPut, c.Timestamp)
+	} else {
+		s.addMarker(c.Type)
+	}
+	length := 4 + 8 + keyLength + len(c.Value) // HBase counts a KeyValue's own length too.
+	if tagsLength > 0 {
+		length += 2 + tagsLength
+		s.maxTagsLength = max(s.maxTagsLength, tagsLength)
+	}
+	if length > s.biggestLength {
+		s.biggestLength, s.biggestKey = length, keyvalue.AppendKey(s.biggestKey[:0], c)
+	}
+}
+
+func (s *cellStats) addMarker(typ keyvalue.Type) {
+	if deletesFamily(typ) {
+		s.familyDeletes++
+	}
+	// These hide every older cell, so no scan of an earlier time may skip the file.
+	if typ == keyvalue.DeleteColumn || typ == keyvalue.DeleteFamily {
+		s.oldest = min(s.oldest, 0)
+	}
+}
+
+func deletesFamily(typ keyvalue.Type) bool {
+	return typ == keyvalue.DeleteFamily || typ == keyvalue.DeleteFamilyVersion
+}
+
+func (s *cellStats) record(info fileInfo) {
+	info[infoAverageKey] = int32Bytes(int(s.keyBytes / max(s.cells, 1)))
+	info[infoAverageValue] = int32Bytes(int(s.valueBytes / max(s.cells, 1)))
+	info[infoMaxTagsLength] = int32Bytes(s.maxTagsLength)
+	info[infoFamilyDeletes] = int64Bytes(s.familyDeletes)
+	info[infoTimeRange] = append(int64Bytes(s.oldest), int64Bytes(s.newest)...)
+	info[infoEarliestPut] = int64Bytes(s.earliestPut)
+	if s.cells > 0 {
+		info[infoBiggestKey], info[infoBiggestLength] = s.biggestKey, int64Bytes(int64(s.biggestLength))
+	}
+}

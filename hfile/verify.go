@@ -1,0 +1,170 @@
+package hfile
+
+import (
+	"bytes"
+	"context"
+
+	"github.com/hfilekit/hfilekit/blockindex"
+	"github.com/hfilekit/hfilekit/internal/datablock"
+	"github.com/hfilekit/hfilekit/internal/javaio"
+	"github.com/hfilekit/hfilekit/keyvalue"
+)
+
+// midKeySize is the size of the record that ends a multi-level root index.
+const midKeySize = 16
+
+// Verify reads the whole file and checks all that HBase relies on and does not
+// check itself: every checksum, one family, the order of the cells, the index,
+// the bloom filters, and the trailer and file info against the cells.
+//
+// visit, which may be nil, gets each cell, valid during the call. Its error ends the check.
+func (r *Reader) Verify(ctx context.Context, visit func(*keyvalue.Cell) error) error {
+	if err := r.checkComparator(); err != nil {
+		return err
+	}
+	v := verifier{
+		Reader: r, ctx: ctx, visit: visit, scanner: r.Scan(), filters: newFilterChecker(r), stats: newCellStats(),
+		previousOffset: -1, midKeyFound: len(r.midKey) == 0,
+	}
+	if err := v.checkEntries(r.root, r.info.IndexLevels, r.trailer.rootIndexOffset); err != nil {
+		return err
+	}
+	if v.scanner.nextBlock() {
+		return r.corrupt(v.scanner.block.offset, "the index leaves out this data block")
+	}
+	if err := v.scanner.err; err != nil {
+		return err
+	}
+	return v.checkMetadata()
+}
+
+// verifier walks the index and the data blocks side by side.
+type verifier struct {
+	*Reader
+	ctx     context.Context
+	visit   func(*keyvalue.Cell) error
+	scanner *Scanner
+	filters *filterChecker
+
+	stats          cellStats
+	last           datablock.LastKey
+	previousOffset int64 // of a data block
+	midKeyFound    bool
+}
+
+// checkEntries checks all below the entries of the index block at offset.
+func (v *verifier) checkEntries(entries []blockindex.Entry, level int, offset int64) error {
+	for _, entry := range entries {
+		if level == 1 {
+			if err := v.checkBlock(entry, offset); err != nil {
+				return err
+			}
+			continue
+		}
+		children, err := v.children(entry, level)
+		if err != nil {
+			return err
+		}
+		if !bytes.Equal(children[0].Key, entry.Key) {
+			return v.corrupt(entry.Offset, "the index block does not start with the key that points to it")
+		}
+		if mid := (javaio.Cursor{Data: v.midKey}); level == 2 && mid.Int64() == entry.Offset && !mid.Failed {
+			v.midKeyFound = mid.Int32() == entry.Size && uint(mid.Int32()) < uint(len(children))
+		}
+		if err := v.checkEntries(children, level-1, entry.Offset); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkBlock checks the next data block against its entry in the index block at indexOffset.
+func (v *verifier) checkBlock(entry blockindex.Entry, indexOffset int64) error {
+	if err := context.Cause(v.ctx); err != nil {
+		return err
+	}
+	s := v.scanner
+	if !s.Next() && s.err != nil {
+		return s.err
+	}
+	switch b := s.block; {
+	case s.cells == v.stats.cells || b.offset != entry.Offset || b.size != entry.Size:
+		return v.corrupt(indexOffset, "the index points to %d bytes at offset %d, which are not the next data block",
+			entry.Size, entry.Offset)
+	case b.previous != v.previousOffset:
+		return v.corrupt(b.offset, "the block puts the previous data block at %d, not %d", b.previous, v.previousOffset)
+	case v.previousOffset < 0 && b.offset != v.trailer.firstDataOffset:
+		return v.corrupt(v.end, "the trailer puts the first data block at %d, not %d", v.trailer.firstDataOffset, b.offset)
+	}
+	v.previousOffset = entry.Offset
+
+	key, err := v.parseKey(entry.Key, indexOffset)
+	if err != nil {
+		return err
+	}
+	first := s.Cell()
+	misplaced := keyvalue.Compare(&key, first) > 0
+	if v.stats.cells == 0 {
+		misplaced = misplaced || !bytes.Equal(key.Row, first.Row) // HBase takes the file's first row from it.
+	} else if keyvalue.Compare(first, &v.last.Cell) > 0 {
+		misplaced = misplaced || keyvalue.Compare(&key, &v.last.Cell) <= 0
+	}
+	if misplaced {
+		return v.corrupt(indexOffset, "the index key %s does not lead to the block that starts with %s", key, first)
+	}
+
+	for {
+		if err := v.checkCell(s.Cell()); err != nil || !s.decoder.More() {
+			return err
+		}
+		if !s.Next() {
+			return s.err
+		}
+	}
+}
+
+func (v *verifier) checkCell(c *keyvalue.Cell) error {
+	var step datablock.Step
+	if v.stats.cells > 0 {
+		step = v.last.Step(c, false)
+		if !bytes.Equal(c.Family, v.last.Family) {
+			return v.corrupt(v.previousOffset, "cell %d, %s, is of another family than %s", v.stats.cells+1, c, v.last.Cell)
+		}
+		if step.Order < 0 {
+			return v.corrupt(v.previousOffset, "cell %d, %s, sorts before %s, which comes first", v.stats.cells+1, c, v.last.Cell)
+		}
+	}
+	v.last.Set(c, step)
+	v.stats.add(c, keyvalue.TagsLength(c.Tags))
+	if err := v.filters.check(c, step); err != nil || v.visit == nil {
+		return err
+	}
+	return v.visit(c)
+}
+
+// checkMetadata checks the values by which HBase decides to skip a file, or a part of it.
+func (v *verifier) checkMetadata() error {
+	if v.stats.cells == 0 {
+		return nil
+	}
+	info, offset := fileInfo(v.info.FileInfo), v.trailer.fileInfoOffset
+	oldest, newest, hasTimeRange := info.timeRange()
+	familyDeletes, hasFamilyDeletes := info.number(infoFamilyDeletes)
+	maxTagsLength, _ := info.number(infoMaxTagsLength)
+	switch {
+	case v.trailer.lastDataOffset != v.previousOffset:
+		return v.corrupt(v.end, "the trailer puts the last data block at %d, not %d", v.trailer.lastDataOffset, v.previousOffset)
+	case !v.midKeyFound:
+		return v.corrupt(v.trailer.rootIndexOffset, "the middle key points to no index entry")
+	case keyvalue.Compare(&v.info.Last, &v.last.Cell) != 0:
+		return v.corrupt(offset, "the last key is %s, and the file info says %s", v.last.Cell, v.info.Last)
+	case hasTimeRange && (oldest > v.stats.oldest || newest < v.stats.newest):
+		return v.corrupt(offset, "the cells affect times from %d to %d, and the file info says %d to %d",
+			v.stats.oldest, v.stats.newest, oldest, newest)
+	case hasFamilyDeletes && familyDeletes == 0 && v.stats.familyDeletes > 0:
+		return v.corrupt(offset, "%d cells delete a family, and the file info says none", v.stats.familyDeletes)
+	case maxTagsLength == 0 && v.stats.maxTagsLength > 0:
+		return v.corrupt(offset, "cells have tags, and the file info says that none has")
+	}
+	return v.filters.checkLastKey()
+}
