@@ -9,12 +9,16 @@ package storage
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"io"
 	"io/fs"
 	"path"
 	"strings"
 	"time"
 )
+
+// ErrReplaced ends the reading of a remote file whose name has gone to another.
+var ErrReplaced = errors.New("the file was replaced while it was being read")
 
 // Info describes a file or a folder. S3 has neither owners nor modes.
 type Info struct {

@@ -14,10 +14,7 @@ import (
 	"github.com/hfilekit/hfilekit/internal/storage"
 )
 
-var (
-	errErasureCoded = errors.New("erasure-coded files are not supported; use a folder with the replication policy")
-	errReplaced     = errors.New("the file was replaced while it was being read")
-)
+var errErasureCoded = errors.New("erasure-coded files are not supported; use a folder with the replication policy")
 
 func statusOf(info fs.FileInfo) *hdfs.FileStatus {
 	status, _ := info.Sys().(*hdfs.FileStatus)
@@ -41,7 +38,7 @@ func (f *FileSystem) Open(ctx context.Context, name string) (storage.Reader, err
 			return nil, err
 		}
 		if statusOf(file.Stat()).GetFileId() != statusOf(info).GetFileId() {
-			return nil, errReplaced
+			return nil, storage.ErrReplaced
 		}
 		_, err = file.Seek(offset, io.SeekStart)
 		return stream{ctx, file}, err

@@ -18,7 +18,6 @@ import (
 	"github.com/hfilekit/hfilekit/internal/storage"
 )
 
-var errReplaced = errors.New("the object was replaced while it was being read")
 
 func key(name string) *string { return aws.String(name[1:]) }
 
@@ -43,7 +42,7 @@ func (b *bucket) Open(ctx context.Context, name string) (storage.Reader, error) 
 			Bucket: b.name, Key: key(name), IfMatch: head.ETag, Range: aws.String(fmt.Sprintf("bytes=%d-%d", offset, offset+length-1)),
 		})
 		if status(err) == http.StatusPreconditionFailed {
-			return nil, errReplaced
+			return nil, storage.ErrReplaced
 		} else if err != nil {
 			return nil, classify(err)
 		}
