@@ -91,6 +91,12 @@ func (c *Cluster) Disable(table string) {
 	c.ask("disable", map[string]any{"table": table}, nil)
 }
 
+// Enable undoes Disable.
+func (c *Cluster) Enable(table string) {
+	c.t.Helper()
+	c.ask("enable", map[string]any{"table": table}, nil)
+}
+
 // Drop deletes the table, if it exists.
 func (c *Cluster) Drop(table string) {
 	c.t.Helper()

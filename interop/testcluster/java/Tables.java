@@ -73,9 +73,9 @@ final class Tables {
     r.properties.forEach(table::setValue);
     r.families.forEach((name, attributes) -> {
       ColumnFamilyDescriptorBuilder family = ColumnFamilyDescriptorBuilder.newBuilder(Bytes.toBytes(name));
-      // As in the shell, where lower-case keys go under CONFIGURATION.
+      // Hadoop-style names are what the shell takes under CONFIGURATION.
       attributes.forEach((key, value) -> {
-        if (Character.isUpperCase(key.charAt(0))) {
+        if (!key.contains(".")) {
           family.setValue(key, value);
         } else {
           family.setConfiguration(key, value);
@@ -113,6 +113,10 @@ final class Tables {
     if (admin.isTableEnabled(r.tableName())) {
       admin.disableTable(r.tableName());
     }
+  }
+
+  void enable(Request r) throws IOException {
+    admin.enableTable(r.tableName());
   }
 
   void drop(Request r) throws IOException {

@@ -86,6 +86,7 @@ public final class Witness {
       case "drop": tables.drop(r); break;
       case "dropLater": tables.dropLater(r); break;
       case "disable": tables.disable(r); break;
+      case "enable": tables.enable(r); break;
       case "put": tables.put(r); break;
       case "grant": tables.grant(r); break;
       case "flush": regions.flush(r); break;

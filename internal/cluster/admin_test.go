@@ -1,0 +1,137 @@
+package cluster_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/hfilekit/hfilekit/internal/cluster"
+	"github.com/hfilekit/hfilekit/internal/escape"
+	"github.com/hfilekit/hfilekit/interop/testcluster"
+	"github.com/hfilekit/hfilekit/keyvalue"
+)
+
+func TestCreateTableMakesItsNamespaceAndKeepsEveryAttribute(t *testing.T) {
+	f := setUp(t)
+	name := cluster.TableName{Namespace: testcluster.UniqueName(), Qualifier: "t"}
+	f.hbase.DropAtEnd(name.String())
+	attributes := cluster.Attributes{
+		cluster.AttrCompression: "SNAPPY", cluster.AttrVersions: "7", cluster.AttrDFSReplication: "1",
+		cluster.AttrBloom: "ROWPREFIX_FIXED_LENGTH", cluster.AttrBloomPrefixLength: "3",
+	}
+	table := &cluster.Table{Name: name, Families: []cluster.Family{{Name: "cf", Attributes: attributes}}}
+	succeeds(t, f.CreateTable(t.Context(), table, [][]byte{{'4'}, {0x80, 0}}))
+
+	seen := f.hbase.Describe(name.String())
+	equal(t, "splits", seen.Splits, []string{"4", `\x80\x00`})
+	for key, want := range attributes {
+		equal(t, key, seen.Families["cf"][key], want)
+	}
+	failsWith(t, f.CreateTable(t.Context(), table, nil), cluster.ErrTableExists, name.String())
+}
+
+func TestATableThatHBaseRefusesGivesItsReason(t *testing.T) {
+	f := setUp(t)
+	table := &cluster.Table{
+		Name:     cluster.TableName{Qualifier: f.hbase.TableName()},
+		Families: []cluster.Family{{Name: "cf", Attributes: cluster.Attributes{cluster.AttrBlockSize: "1"}}},
+	}
+	failsWith(t, f.CreateTable(t.Context(), table, nil), nil, "Block size")
+	equal(t, "calls", f.proxy.Calls("CreateTable"), 1)
+}
+
+func TestDescriptor(t *testing.T) {
+	f := setUp(t)
+	const observer = "org.apache.hadoop.hbase.coprocessor.MultiRowMutationEndpoint"
+	name := f.create(testcluster.Table{
+		Properties: testcluster.Attributes{"MAX_FILESIZE": "5000000", testcluster.StoreFileTracker: "FILE", "coprocessor$1": "|" + observer + "|1|"},
+		Families: map[string]testcluster.Attributes{"plain": nil, "tuned": {
+			"COMPRESSION": "zstd", "DATA_BLOCK_ENCODING": "FAST_DIFF", "BLOOMFILTER": "ROWPREFIX_FIXED_LENGTH", "BLOCKSIZE": "4096",
+			"RowPrefixBloomFilter.prefix_length": "5", "VERSIONS": "9", "TTL": "60", "IS_MOB": "true", "REPLICATION_SCOPE": "1",
+		}},
+	})
+	table := must(f.Table(t.Context(), name))(t)
+	equal(t, "maximum file size", table.MaxFileSize(), int64(5000000))
+	equal(t, "coprocessors", table.Coprocessors(), []string{observer})
+	for name, want := range map[string]string{
+		"plain": "NONE NONE ROW 0 65536 1 0 false false false FILE\n",
+		"tuned": "ZSTD FAST_DIFF ROWPREFIX_FIXED_LENGTH 5 4096 9 60 true true false FILE\n",
+	} {
+		family, _ := table.Family(name)
+		equal(t, name, fmt.Sprintln(family.Compression(), family.Encoding(), family.Bloom(), family.BloomPrefixLength(), family.BlockSize(),
+			family.MaxVersions(), family.TTLSeconds(), family.MOB(), family.Replicated(), family.Encrypted(), table.StoreFileTracker(family)), want)
+	}
+}
+
+func TestMissingAndDisabledTables(t *testing.T) {
+	f := setUp(t)
+	name := f.create(testcluster.Table{})
+	// The rows of a table whose name is longer or shorter lie next to these in hbase:meta.
+	for _, missing := range []cluster.TableName{{Qualifier: name.Qualifier[:8]}, {Qualifier: name.Qualifier + "-"}, {Namespace: "none", Qualifier: "t"}} {
+		_, err := f.Table(t.Context(), missing)
+		failsWith(t, err, cluster.ErrNoTable, missing.String())
+		_, err = f.Regions(t.Context(), missing)
+		failsWith(t, err, cluster.ErrNoTable, missing.String())
+	}
+	f.hbase.Disable(name.String())
+	_, err := f.Regions(t.Context(), name)
+	failsWith(t, err, cluster.ErrDisabled, "enable it")
+}
+
+func TestRegionsAreHBasesAfterASplitAndAMerge(t *testing.T) {
+	f := setUp(t)
+	name := f.create(testcluster.Table{Splits: []string{`a,\x00`, "m", `\xFF`}})
+	f.hbase.Put(name.String(), put("n", "q", 1, "v"), put("z", "q", 1, "v"))
+	f.hbase.Split(name.String(), "t")
+	f.hbase.Merge(name.String(), `a,\x00`)
+
+	regions := must(f.Regions(t.Context(), name))(t)
+	var got, want []string
+	for _, region := range regions {
+		got = append(got, escape.String(region.Start)+" "+escape.String(region.End)+" "+region.Server)
+	}
+	for _, region := range f.hbase.Regions(name.String()) {
+		want = append(want, fmt.Sprint(region.Start, " ", region.End, " localhost:", region.Port))
+	}
+	equal(t, "regions", got, want)
+	for row, index := range map[string]int{"": 0, "l\xff": 0, "m": 1, "t": 2, "\xff": 3, "\xff\xff": 3} {
+		equal(t, "the region of "+row, regions.Find([]byte(row)), index)
+		equal(t, "it contains "+row, regions[index].Contains([]byte(row)), true)
+	}
+}
+
+func TestIdentityOutlivesSplitsButNotTheTable(t *testing.T) {
+	f := setUp(t)
+	name := f.create(testcluster.Table{})
+	first := must(f.Identity(t.Context(), name))(t)
+	f.hbase.Split(name.String(), "m")
+	split := must(f.Identity(t.Context(), name))(t)
+	equal(t, "after a split", split.Continues(first), true)
+
+	f.hbase.Disable(name.String())
+	f.hbase.Enable(name.String())
+	enabled := must(f.Identity(t.Context(), name))(t)
+	equal(t, "after being disabled", enabled.Continues(split), true)
+
+	f.hbase.Drop(name.String())
+	f.create(testcluster.Table{Name: name.String()})
+	equal(t, "after being recreated", must(f.Identity(t.Context(), name))(t).Continues(enabled), false)
+}
+
+func TestAUserWhoMayOnlyWrite(t *testing.T) {
+	user := testcluster.UniqueName()
+	f := setUpAs(t, user)
+	name := f.create(testcluster.Table{})
+	f.hbase.Grant(user, "W", name.String())
+
+	for right, want := range map[cluster.Right]bool{cluster.Write: true, cluster.Read: false, cluster.Create: false} {
+		equal(t, fmt.Sprint("right ", right), must(f.Allowed(t.Context(), name, "cf", right))(t), want)
+	}
+	_, err := f.Table(t.Context(), name)
+	failsWith(t, err, cluster.ErrDenied, user, "grant C")
+	_, err = f.PrepareBulkLoad(t.Context(), name)
+	failsWith(t, err, cluster.ErrDenied, user, "CREATE")
+	_, err = f.Get(t.Context(), name, []byte("r"))
+	failsWith(t, err, cluster.ErrDenied, user, "READ")
+	equal(t, "tries", f.proxy.Calls("Get"), 1)
+	succeeds(t, f.Put(t.Context(), name, []keyvalue.Cell{put("r", "q", 1, "v")}))
+}

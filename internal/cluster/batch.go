@@ -1,0 +1,161 @@
+package cluster
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"github.com/tsuna/gohbase/pb"
+
+	"github.com/hfilekit/hfilekit/keyvalue"
+)
+
+// Batch is the writes of one call to one region server, already encoded. The
+// zero value is empty. One goroutine at a time may use it.
+type Batch struct {
+	server  string
+	regions []*regionWrites // past the length are spare ones, kept for their memory
+	byName  map[string]*regionWrites
+	writes  int
+	size    int
+
+	mutation, action, request message // scratch
+}
+
+// regionWrites is one RegionAction. A write becomes several actions where its
+// cells mix Puts and deletes, or TTLs; they all carry the write's index.
+type regionWrites struct {
+	name    []byte
+	actions message // repeated field 3
+	cells   []byte
+	ends    []writeEnd
+}
+
+type writeEnd struct {
+	index          int // in the batch
+	actions, cells int // offsets
+	count          int // of actions
+}
+
+// Len returns the number of writes.
+func (b *Batch) Len() int { return b.writes }
+
+// Size returns about how many bytes the call has.
+func (b *Batch) Size() int { return b.size }
+
+// Reset empties the batch and keeps its memory.
+func (b *Batch) Reset() {
+	b.regions, b.writes, b.size = b.regions[:0], 0, 0
+	clear(b.byName)
+}
+
+// Add copies in one write: Puts and delete markers of one row of region. A TTL
+// tag becomes the Put's TTL. All the regions of a batch have the same server.
+// After an error the batch is as it was.
+func (b *Batch) Add(region *Region, cells []keyvalue.Cell) error {
+	if err := checkWrite(cells); err != nil {
+		return err
+	}
+	if b.writes > 0 && region.Server != b.server {
+		return fmt.Errorf("a batch for %s got a write for %s", b.server, region.Server)
+	}
+	b.server = region.Server
+	r := b.region(region.Name)
+	before, count := len(r.actions)+len(r.cells), 0
+	for ; len(cells) > 0; count++ {
+		first, n := &cells[0], 0
+		for ; n < len(cells) && sameMutation(first, &cells[n]); n++ {
+			r.cells = appendCell(r.cells, &cells[n])
+		}
+		b.mutation = appendMutation(b.mutation[:0], first, n)
+		b.action = b.action[:0].withInt(1, len(r.ends)).withBytes(2, b.mutation)
+		r.actions = r.actions.withBytes(3, b.action)
+		cells = cells[n:]
+	}
+	r.ends = append(r.ends, writeEnd{b.writes, len(r.actions), len(r.cells), count})
+	b.writes++
+	b.size += len(r.actions) + len(r.cells) - before
+	return nil
+}
+
+func (b *Batch) region(name []byte) *regionWrites {
+	if r := b.byName[string(name)]; r != nil {
+		return r
+	}
+	n := len(b.regions)
+	if n < cap(b.regions) && b.regions[:n+1][n] != nil {
+		b.regions = b.regions[:n+1]
+	} else {
+		b.regions = append(b.regions, &regionWrites{})
+	}
+	r := b.regions[n]
+	*r = regionWrites{name, r.actions[:0], r.cells[:0], r.ends[:0]}
+	if b.byName == nil {
+		b.byName = map[string]*regionWrites{}
+	}
+	b.byName[string(name)] = r
+	return r
+}
+
+var errNoCells = errors.New("a write has no cells")
+
+func checkWrite(cells []keyvalue.Cell) error {
+	if len(cells) == 0 {
+		return errNoCells
+	}
+	for i := range cells {
+		cell := &cells[i]
+		if err := cell.Validate(); err != nil {
+			return err
+		}
+		if !bytes.Equal(cell.Row, cells[0].Row) {
+			return fmt.Errorf("%w %s: one write has two rows", keyvalue.ErrInvalid, cell)
+		}
+		if len(cell.Tags) > 1 || len(cell.Tags) == 1 && (cell.Tags[0].Type != keyvalue.TagTTL || len(cell.Tags[0].Value) != 8) {
+			return fmt.Errorf("%w %s: a Put can carry no tag but one TTL; bulk-load such cells", keyvalue.ErrInvalid, cell)
+		}
+	}
+	return nil
+}
+
+// ttl returns a checked Put's TTL as 8 bytes of ms, or nil. HBase gives delete markers none.
+func ttl(cell *keyvalue.Cell) []byte {
+	if len(cell.Tags) == 0 || cell.Type != keyvalue.Put {
+		return nil
+	}
+	return cell.Tags[0].Value
+}
+
+func sameMutation(a, b *keyvalue.Cell) bool {
+	return (a.Type == keyvalue.Put) == (b.Type == keyvalue.Put) && bytes.Equal(ttl(a), ttl(b))
+}
+
+// appendMutation appends a MutationProto whose cells, like first, follow in the cell block.
+func appendMutation(m message, first *keyvalue.Cell, cells int) message {
+	kind := pb.MutationProto_DELETE
+	if first.Type == keyvalue.Put {
+		kind = pb.MutationProto_PUT
+	}
+	m = m.withBytes(1, first.Row).withInt(2, int(kind)).withInt(8, cells)
+	if ttl := ttl(first); ttl != nil {
+		var attribute [16]byte
+		m = m.withBytes(5, message(attribute[:0]).withString(1, "_ttl").withBytes(2, ttl))
+	}
+	return m
+}
+
+// span is some consecutive writes of one region.
+type span struct {
+	*regionWrites
+	from, to int
+}
+
+// encoded returns the span's actions and its part of the cell block.
+func (s span) encoded() (actions message, cells []byte) {
+	var start writeEnd
+	if s.from > 0 {
+		start = s.ends[s.from-1]
+	}
+	end := s.ends[s.to-1]
+	return s.actions[start.actions:end.actions], s.cells[start.cells:end.cells]
+}

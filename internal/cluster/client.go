@@ -1,0 +1,249 @@
+// Package cluster talks to HBase: it finds the servers, reads and creates
+// tables, and reads, writes and bulk-loads cells.
+//
+// A call that changes something is sent again only where it certainly had no
+// effect. Where that is not certain, the error is ErrUnknown.
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+	"time"
+
+	"golang.org/x/net/proxy"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/hfilekit/hfilekit/internal/cluster/rpc"
+	"github.com/hfilekit/hfilekit/internal/config"
+	"github.com/hfilekit/hfilekit/internal/usage"
+)
+
+// The classes of error, for errors.Is.
+var (
+	// ErrUnknown means that a change may or may not have been made, or may yet be.
+	ErrUnknown = rpc.ErrUnknown
+
+	// These three pass, and Transient stands for them. Only after ErrBusy do the known regions still hold.
+	ErrNotSent = rpc.ErrNotSent
+	ErrMoved   = rpc.ErrMoved
+	ErrBusy    = rpc.ErrBusy
+
+	ErrDenied      = rpc.ErrDenied
+	ErrNoTable     = errors.New("does not exist")
+	ErrDisabled    = errors.New("is disabled")
+	ErrTableExists = errors.New("already exists")
+)
+
+// Options say how to reach a cluster.
+type Options struct {
+	Config *config.Config
+	User   string // under simple authentication
+
+	// Retries is how often a failed call is tried again; -1 is for ever. The
+	// default is 3 for Connect, and hbase.client.retries.number after it.
+	Retries *int
+	// RetryDelay is the first pause. The default is hbase.client.pause.
+	RetryDelay time.Duration
+}
+
+// Client is a connection to a cluster. Any goroutine may use it.
+type Client struct {
+	conf    *config.Config
+	id      string
+	finder  *finder
+	dialer  rpc.Dialer
+	backoff Backoff
+
+	callTimeout time.Duration
+	longTimeout time.Duration // for bulk loads and for the master's procedures
+	maxRequest  int64
+
+	mu      sync.Mutex
+	closed  bool
+	links   map[endpoint]*link
+	regions map[TableName]Regions // as last read
+}
+
+type endpoint struct {
+	address string
+	service rpc.Service
+}
+
+// link holds the connection to an endpoint, so that waiting for one server holds up no other.
+type link struct {
+	turn chan struct{} // guards conn
+	conn *rpc.Conn
+}
+
+// Connect finds the cluster through ZooKeeper.
+func Connect(ctx context.Context, opts Options) (*Client, error) {
+	c := &Client{conf: opts.Config, links: map[endpoint]*link{}, regions: map[TableName]Regions{}}
+	if err := c.configure(opts); err != nil {
+		return nil, err
+	}
+	backoff := c.backoff
+	if opts.Retries == nil {
+		backoff.retries = min(backoff.retries, 3)
+	}
+	err := backoff.retry(ctx, Transient, func() (err error) {
+		c.id, err = c.finder.clusterID(ctx)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *Client) configure(opts Options) error {
+	conf := opts.Config
+	if err := refuseTLS(conf); err != nil {
+		return err
+	}
+	var problems [8]error
+	var retries int64
+	c.callTimeout, problems[0] = timeout(conf, "hbase.rpc.timeout", time.Minute)
+	c.longTimeout, problems[1] = timeout(conf, "hbase.client.operation.timeout", 20*time.Minute)
+	c.dialer.Timeout, problems[2] = timeout(conf, "hbase.ipc.client.socket.timeout.connect", 10*time.Second)
+	c.backoff.delay, problems[3] = conf.Millis("hbase.client.pause", 100*time.Millisecond)
+	retries, problems[4] = conf.Int("hbase.client.retries.number", 15)
+	c.maxRequest, problems[5] = conf.Int("hbase.ipc.max.request.size", 256<<20)
+	c.dialer.Connect, problems[6] = transport(conf)
+	c.finder, problems[7] = newFinder(conf, c.dialer.Timeout)
+
+	c.dialer.User, c.backoff.retries = opts.User, int(retries)
+	if opts.Retries != nil {
+		c.backoff.retries = *opts.Retries
+	}
+	if opts.RetryDelay > 0 {
+		c.backoff.delay = opts.RetryDelay
+	}
+	return errors.Join(problems[:]...)
+}
+
+// timeout keeps the default where HBase would read 0 as "wait for ever".
+func timeout(conf *config.Config, key string, fallback time.Duration) (time.Duration, error) {
+	limit, err := conf.Millis(key, fallback)
+	if limit <= 0 {
+		limit = fallback
+	}
+	return limit, err
+}
+
+func refuseTLS(conf *config.Config) error {
+	for _, key := range []string{"hbase.client.netty.tls.enabled", "hbase.zookeeper.property.client.secure"} {
+		if conf.Bool(key, false) {
+			return fmt.Errorf("%s is true, and hfilekit cannot speak TLS to HBase or ZooKeeper; "+
+				"if the servers also take plain connections, pass -D %[1]s=false", key)
+		}
+	}
+	if conf.Bool("hbase.server.netty.tls.enabled", false) && !conf.Bool("hbase.server.netty.tls.supportplaintext", true) {
+		return errors.New("hbase.server.netty.tls.supportplaintext is false, and hfilekit cannot speak TLS to HBase; " +
+			"let the servers take plain connections, which Kerberos can encrypt")
+	}
+	return nil
+}
+
+// transport dials directly, or through the proxy that Hadoop's SocksSocketFactory would use.
+func transport(conf *config.Config) (func(context.Context, string, string) (net.Conn, error), error) {
+	direct, server := &net.Dialer{}, conf.Get("hadoop.socks.server")
+	if server == "" || conf.Get("hadoop.rpc.socket.factory.class.default") != "org.apache.hadoop.net.SocksSocketFactory" {
+		return direct.DialContext, nil
+	}
+	socks, err := proxy.SOCKS5("tcp", server, nil, direct)
+	dialer, ok := socks.(proxy.ContextDialer)
+	if !ok {
+		return nil, usage.Errorf("hadoop.socks.server %q: %w", server, err)
+	}
+	return dialer.DialContext, nil
+}
+
+// ID returns the cluster's id, which HBase made when it first started.
+func (c *Client) ID() string { return c.id }
+
+// Close ends all connections. Calls in flight fail with ErrUnknown.
+func (c *Client) Close() {
+	c.mu.Lock()
+	links := c.links
+	c.closed, c.links = true, nil
+	c.mu.Unlock()
+	for _, l := range links {
+		l.turn <- struct{}{}
+		if l.conn != nil {
+			l.conn.Close()
+		}
+		<-l.turn
+	}
+}
+
+func (c *Client) connection(ctx context.Context, to endpoint) (*rpc.Conn, error) {
+	c.mu.Lock()
+	l := c.links[to]
+	if l == nil && !c.closed {
+		l = &link{turn: make(chan struct{}, 1)}
+		c.links[to] = l
+	}
+	c.mu.Unlock()
+	if l == nil {
+		return nil, net.ErrClosed
+	}
+	select {
+	case l.turn <- struct{}{}:
+		defer func() { <-l.turn }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	if l.conn != nil && !l.conn.Broken() {
+		return l.conn, nil
+	}
+	c.mu.Lock()
+	closed := c.closed
+	c.mu.Unlock()
+	if closed {
+		return nil, net.ErrClosed
+	}
+	var err error
+	l.conn, err = c.dialer.Dial(ctx, to.address, to.service)
+	return l.conn, err
+}
+
+// send makes one call, once.
+func (c *Client) send(ctx context.Context, to endpoint, request rpc.Request) (rpc.Reply, error) {
+	if to.address == "" {
+		return rpc.Reply{}, fmt.Errorf("%w: it has no server yet", ErrMoved)
+	}
+	if size := int64(request.Size()); size > c.maxRequest {
+		return rpc.Reply{}, fmt.Errorf("a call of %d bytes is over hbase.ipc.max.request.size, %d; send less at a time", size, c.maxRequest)
+	}
+	if request.Timeout == 0 {
+		request.Timeout = c.callTimeout
+	}
+	conn, err := c.connection(ctx, to)
+	if err != nil {
+		return rpc.Reply{}, err
+	}
+	return conn.Call(ctx, &request)
+}
+
+// call is send for the messages that gohbase has. It returns the reply's cell block.
+func (c *Client) call(ctx context.Context, to endpoint, method string, request, response proto.Message) ([]byte, error) {
+	encoded, err := proto.Marshal(request)
+	if err != nil {
+		return nil, err
+	}
+	reply, err := c.send(ctx, to, rpc.Request{Method: method, Message: encoded})
+	if err != nil {
+		return nil, err
+	}
+	if err := proto.Unmarshal(reply.Message, response); err != nil {
+		return nil, unreadable(method, to.address, err)
+	}
+	return reply.Cells, nil
+}
+
+func unreadable(method, address string, cause error) error {
+	return fmt.Errorf("the reply of %s to %s cannot be read, so %w: %w", address, method, ErrUnknown, cause)
+}

@@ -1,0 +1,219 @@
+package cluster
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"sort"
+	"strings"
+
+	"github.com/tsuna/gohbase/pb"
+
+	"github.com/hfilekit/hfilekit/internal/cluster/rpc"
+	"github.com/hfilekit/hfilekit/internal/escape"
+	"github.com/hfilekit/hfilekit/keyvalue"
+)
+
+// Region is a range of a table's rows, and where it was last seen.
+type Region struct {
+	Name       []byte
+	ID         int64  // when it was made, in ms
+	Start, End []byte // End is excluded, and empty for the last region
+	Server     string // HOST:PORT; empty before the region is first opened
+}
+
+// Contains reports whether row belongs to the region.
+func (r *Region) Contains(row []byte) bool {
+	return bytes.Compare(row, r.Start) >= 0 && (len(r.End) == 0 || bytes.Compare(row, r.End) < 0)
+}
+
+func (r *Region) endpoint() endpoint { return endpoint{r.Server, rpc.Client} }
+
+func (r *Region) specifier() *pb.RegionSpecifier {
+	return &pb.RegionSpecifier{Type: pb.RegionSpecifier_REGION_NAME.Enum(), Value: r.Name}
+}
+
+// regionSpecifier is specifier for a message that is built by hand.
+func regionSpecifier(name []byte) message {
+	return message(nil).withInt(1, int(pb.RegionSpecifier_REGION_NAME)).withBytes(2, name)
+}
+
+// Regions are all the regions of a table, in order, without gap or overlap. Nobody changes them.
+type Regions []Region
+
+// Find returns the index of the region that holds row.
+func (rs Regions) Find(row []byte) int {
+	return sort.Search(len(rs)-1, func(i int) bool { return bytes.Compare(row, rs[i].End) < 0 })
+}
+
+// Splits returns the rows at which the regions after the first start.
+func (rs Regions) Splits() [][]byte {
+	var splits [][]byte
+	for _, region := range rs[1:] {
+		splits = append(splits, region.Start)
+	}
+	return splits
+}
+
+// Identity tells a table from an earlier one of the same name. HBase gives
+// tables no id, so it rests on two facts, of which recreating or truncating a
+// table changes both. Compare with Continues, not with ==.
+type Identity struct {
+	EnabledAt    int64 `json:"enabled_at"` // holds across splits and merges
+	OldestRegion int64 `json:"oldest_region"`
+	NewestRegion int64 `json:"newest_region"` // regions keep their ids when the table is disabled
+}
+
+// Continues reports whether the table is the one that had the earlier identity.
+// It errs only for a table that has since been disabled and has also split every region.
+func (id Identity) Continues(earlier Identity) bool {
+	return id.EnabledAt == earlier.EnabledAt || id.OldestRegion <= earlier.NewestRegion
+}
+
+// Regions reads a table's regions afresh, or returns ErrNoTable or ErrDisabled.
+func (c *Client) Regions(ctx context.Context, name TableName) (Regions, error) {
+	regions, _, err := c.readMeta(ctx, name)
+	return regions, err
+}
+
+// Identity returns a table's identity, or ErrNoTable or ErrDisabled.
+func (c *Client) Identity(ctx context.Context, name TableName) (Identity, error) {
+	regions, enabledAt, err := c.readMeta(ctx, name)
+	if err != nil {
+		return Identity{}, err
+	}
+	id := Identity{EnabledAt: enabledAt, OldestRegion: math.MaxInt64}
+	for _, region := range regions {
+		id.OldestRegion, id.NewestRegion = min(id.OldestRegion, region.ID), max(id.NewestRegion, region.ID)
+	}
+	return id, nil
+}
+
+func (c *Client) readMeta(ctx context.Context, name TableName) (regions Regions, enabledAt int64, err error) {
+	// In hbase:meta the table's own row comes right before those of its regions.
+	scan := &pb.Scan{StartRow: []byte(name.String()), StopRow: []byte(name.String() + " ,,")}
+	err = c.retry(ctx, repeatable, func() error {
+		return c.finder.on(ctx, rpc.Client, func(server endpoint) error {
+			cursor := cursor{client: c, region: &Region{Name: []byte("hbase:meta,,1"), Server: server.address}, scan: scan}
+			defer cursor.close(ctx)
+			var cells []keyvalue.Cell
+			for !cursor.done {
+				if cells, err = cursor.fetch(ctx, cells, math.MaxInt32); err != nil {
+					return fmt.Errorf("reading hbase:meta: %w", err)
+				}
+			}
+			regions, enabledAt, err = parseMeta(name, cells)
+			return err
+		})
+	})
+	if err != nil {
+		return nil, 0, changedNothing(err)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.regions[name] = regions
+	return regions, enabledAt, nil
+}
+
+// The states of a table (HBase: TableState).
+const (
+	stateEnabled   = 0
+	stateDisabled  = 1
+	stateDisabling = 2
+	stateEnabling  = 3
+)
+
+func parseMeta(name TableName, cells []keyvalue.Cell) (regions Regions, enabledAt int64, err error) {
+	state := uint64(stateEnabling) // a new table's regions are written before its state
+	for _, cell := range cells {
+		switch string(cell.Family) + ":" + string(cell.Qualifier) {
+		case "table:state":
+			state, enabledAt = message(cell.Value).number(1), cell.Timestamp
+		case "info:regioninfo":
+			var info pb.RegionInfo
+			if err := unmarshalMarked(cell.Value, &info); err != nil {
+				return nil, 0, fmt.Errorf("hbase:meta, row %s: %w", escape.Short(cell.Row), err)
+			}
+			if !info.GetSplit() && !info.GetOffline() {
+				regions = append(regions, Region{
+					Name: bytes.Clone(cell.Row), ID: int64(info.GetRegionId()), Start: info.StartKey, End: info.EndKey,
+				})
+			}
+		case "info:server":
+			if last := len(regions) - 1; last >= 0 && bytes.Equal(regions[last].Name, cell.Row) {
+				regions[last].Server = bracketIPv6(string(cell.Value))
+			}
+		}
+	}
+	switch {
+	case len(regions) == 0 && enabledAt == 0:
+		return nil, 0, fmt.Errorf("table %s %w", name, ErrNoTable)
+	case state == stateDisabled || state == stateDisabling:
+		return nil, 0, fmt.Errorf("table %s %w; enable it in the HBase shell", name, ErrDisabled)
+	case state != stateEnabled:
+		return nil, 0, fmt.Errorf("%w: table %s is still being created or enabled", ErrBusy, name)
+	}
+	slices.SortStableFunc(regions, func(a, b Region) int { return bytes.Compare(a.Start, b.Start) })
+	if row, broken := regions.firstBreak(); broken {
+		// A scan that meets a split or a merge can see one half of it.
+		return nil, 0, fmt.Errorf(`%w: the regions of table %s have a hole or an overlap at row "%s"; if it stays, repair hbase:meta with HBCK2`,
+			ErrBusy, name, escape.Short(row))
+	}
+	return regions, enabledAt, nil
+}
+
+func bracketIPv6(server string) string {
+	if colon := strings.LastIndexByte(server, ':'); strings.Count(server, ":") > 1 && server[0] != '[' {
+		return "[" + server[:colon] + "]" + server[colon:]
+	}
+	return server
+}
+
+func (rs Regions) firstBreak() (row []byte, broken bool) {
+	for i, region := range rs {
+		if !bytes.Equal(region.Start, row) || i > 0 && len(row) == 0 {
+			return row, true
+		}
+		row = region.End
+	}
+	return row, len(rs) == 0 || len(row) > 0
+}
+
+func (c *Client) forget(name TableName) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.regions, name)
+}
+
+// locate returns the region that holds row, from what was last read if possible.
+func (c *Client) locate(ctx context.Context, name TableName, row []byte) (*Region, error) {
+	c.mu.Lock()
+	regions := c.regions[name]
+	c.mu.Unlock()
+	if regions == nil {
+		var err error
+		if regions, err = c.Regions(ctx, name); err != nil {
+			return nil, err
+		}
+	}
+	return &regions[regions.Find(row)], nil
+}
+
+// onRegion calls try with the region that holds row, and again after the errors that again allows.
+func (c *Client) onRegion(ctx context.Context, name TableName, row []byte, again func(error) bool, try func(*Region) error) error {
+	return c.retry(ctx, again, func() error {
+		region, err := c.locate(ctx, name, row)
+		if err != nil {
+			return err
+		}
+		if err = try(region); err == nil {
+			return nil
+		}
+		if repeatable(err) {
+			c.forget(name)
+		}
+		return fmt.Errorf("table %s: %w", name, err)
+	})
+}

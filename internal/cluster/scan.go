@@ -1,0 +1,191 @@
+package cluster
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"math"
+	"time"
+
+	"github.com/tsuna/gohbase/pb"
+
+	"github.com/hfilekit/hfilekit/keyvalue"
+)
+
+// replyBytes is about how much a server sends at a time (HBase: hbase.client.scanner.max.result.size).
+const replyBytes = 2 << 20
+
+// Query says what to scan. The zero value is the newest live version of every column.
+type Query struct {
+	Start, Stop []byte   // Stop is excluded; empty is the table's end
+	Families    []string // default: all
+	AllVersions bool
+	Raw         bool  // delete markers and what they hide too
+	Limit       int64 // of rows; 0 is none
+}
+
+func columns(families []string) []*pb.Column {
+	var columns []*pb.Column
+	for _, family := range families {
+		columns = append(columns, &pb.Column{Family: []byte(family)})
+	}
+	return columns
+}
+
+// Get returns the newest live version of each column of a row, in the given families or else in all.
+func (c *Client) Get(ctx context.Context, table TableName, row []byte, families ...string) (cells []keyvalue.Cell, err error) {
+	err = c.onRegion(ctx, table, row, repeatable, func(region *Region) error {
+		request := &pb.GetRequest{Region: region.specifier(), Get: &pb.Get{Row: row, Column: columns(families)}}
+		block, err := c.call(ctx, region.endpoint(), "Get", request, &pb.GetResponse{})
+		if err == nil {
+			cells, err = parseCells(nil, block)
+		}
+		return err
+	})
+	return cells, changedNothing(err)
+}
+
+// Scanner reads cells in HBase's order. It goes on from the last cell after a
+// move, a split or a lost reply, and holds only a part of a large row at a
+// time. One goroutine may use it.
+type Scanner struct {
+	client *Client
+	table  TableName
+	query  Query
+
+	from   []byte  // the row at which the next cursor opens
+	cursor *cursor // nil between regions
+	ended  bool    // no cursor follows
+	cells  []keyvalue.Cell
+	next   int
+	last   keyvalue.Cell // what Next last returned
+	replay bool          // the cursor may repeat cells up to last
+	rows   int64
+}
+
+// Scan prepares a scan. The caller closes it.
+func (c *Client) Scan(table TableName, query Query) *Scanner {
+	empty := len(query.Stop) > 0 && bytes.Compare(query.Start, query.Stop) >= 0
+	return &Scanner{client: c, table: table, query: query, from: query.Start, ended: empty}
+}
+
+// Next returns the next cell, or io.EOF. The cell's bytes are the caller's to keep.
+func (s *Scanner) Next(ctx context.Context) (keyvalue.Cell, error) {
+	for {
+		for ; s.next < len(s.cells); s.next++ {
+			cell := &s.cells[s.next]
+			if s.replay && keyvalue.Compare(cell, &s.last) <= 0 {
+				continue
+			}
+			if !bytes.Equal(cell.Row, s.last.Row) {
+				if s.rows == s.query.Limit && s.rows > 0 {
+					return keyvalue.Cell{}, io.EOF
+				}
+				s.rows++
+			}
+			s.next++
+			s.last, s.replay = *cell, false
+			return *cell, nil
+		}
+		if s.ended {
+			return keyvalue.Cell{}, io.EOF
+		}
+		if err := s.fetch(ctx); err != nil {
+			return keyvalue.Cell{}, changedNothing(err)
+		}
+	}
+}
+
+func (s *Scanner) fetch(ctx context.Context) error {
+	if bytes.Compare(s.last.Row, s.from) > 0 {
+		s.from = s.last.Row
+	}
+	rows := int64(math.MaxInt32)
+	if s.query.Limit > 0 {
+		rows = min(rows, s.query.Limit-s.rows+1) // the row after the last shows that the last is complete
+	}
+	err := s.client.onRegion(ctx, s.table, s.from, repeatable, func(region *Region) (err error) {
+		if s.cursor == nil {
+			s.cursor, s.replay = &cursor{client: s.client, region: region, scan: s.request()}, s.rows > 0
+		}
+		s.next = 0
+		if s.cells, err = s.cursor.fetch(ctx, s.cells[:0], uint32(rows)); err != nil {
+			s.cursor = nil // the server drops it when its lease ends
+		}
+		return err
+	})
+	if err != nil || !s.cursor.done {
+		return err
+	}
+	s.from = s.cursor.region.End
+	s.ended = len(s.from) == 0 || len(s.query.Stop) > 0 && bytes.Compare(s.from, s.query.Stop) >= 0
+	s.cursor = nil
+	return nil
+}
+
+func (s *Scanner) request() *pb.Scan {
+	scan := &pb.Scan{
+		StartRow: s.from, StopRow: s.query.Stop, Column: columns(s.query.Families),
+		CacheBlocks: new(false), MaxResultSize: new(uint64(replyBytes)),
+	}
+	if s.query.AllVersions {
+		scan.MaxVersions = new(uint32(math.MaxInt32))
+	}
+	if s.query.Raw {
+		scan.Attribute = []*pb.NameBytesPair{{Name: new("_raw_"), Value: []byte{0xFF}}}
+	}
+	return scan
+}
+
+// Close frees the server's scanner.
+func (s *Scanner) Close(ctx context.Context) {
+	if s.cursor != nil {
+		s.cursor.close(ctx)
+	}
+	s.cursor, s.cells, s.ended = nil, nil, true
+}
+
+// cursor is a scanner on one region's server. It is of no use after an error.
+type cursor struct {
+	client *Client
+	region *Region
+	scan   *pb.Scan
+
+	id       *uint64
+	sequence uint64
+	done     bool // the server has sent all and closed its scanner
+}
+
+// fetch appends the server's next cells, if it has found any yet.
+func (c *cursor) fetch(ctx context.Context, cells []keyvalue.Cell, rows uint32) ([]keyvalue.Cell, error) {
+	request := &pb.ScanRequest{
+		ScannerId: c.id, NumberOfRows: &rows, NextCallSeq: new(c.sequence),
+		ClientHandlesPartials: new(true), ClientHandlesHeartbeats: new(true),
+	}
+	if c.id == nil {
+		request.Region, request.Scan = c.region.specifier(), c.scan
+	}
+	var response pb.ScanResponse
+	block, err := c.client.call(ctx, c.region.endpoint(), "Scan", request, &response)
+	if err != nil {
+		c.id = nil
+		return nil, err
+	}
+	c.id, c.sequence = response.ScannerId, c.sequence+1
+	c.done = !response.GetMoreResults() || !response.GetMoreResultsInRegion()
+	if cells, err = parseCells(cells, block); err != nil {
+		return nil, fmt.Errorf("scanning on %s: %w", c.region.Server, err)
+	}
+	return cells, nil
+}
+
+func (c *cursor) close(ctx context.Context) {
+	if c.id == nil || c.done {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+	defer cancel()
+	request := &pb.ScanRequest{ScannerId: c.id, CloseScanner: new(true), NumberOfRows: new(uint32(0))}
+	_, _ = c.client.call(ctx, c.region.endpoint(), "Scan", request, &pb.ScanResponse{}) // or else its lease ends
+}
