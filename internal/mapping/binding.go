@@ -1,0 +1,265 @@
+package mapping
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hfilekit/hfilekit/internal/escape"
+	"github.com/hfilekit/hfilekit/internal/record"
+	"github.com/hfilekit/hfilekit/internal/source/rows"
+	"github.com/hfilekit/hfilekit/internal/usage"
+	"github.com/hfilekit/hfilekit/internal/value"
+)
+
+// slot is a field of one shape.
+type slot struct {
+	index int        // in the row's values; -1 where the record lacks the field
+	to    value.Type // Null to take text as it comes
+	name  string     // as a flag spells it, or else as the input does
+}
+
+var noSlot = slot{index: -1}
+
+// storedType returns the type of the bytes that the slot gives.
+func (s slot) storedType() value.Type { return cmp.Or(s.to.Stored(), value.String) }
+
+// column is a cell that each record may get.
+type column struct {
+	slot
+	number    record.Column // NoColumn where the name has no number, or comes from the record
+	family    []byte        // nil where it comes from the record
+	qualifier []byte
+	// tall marks the one cell that the qualifier flags describe, and members the fields that it holds as JSON.
+	tall    bool
+	members []slot
+}
+
+// binding is a plan applied to one shape.
+type binding struct {
+	shape                            *rows.Shape
+	slots                            []slot
+	indexes                          map[string]int
+	key, qualifier, extras           []slot
+	family, timestamp, ttl, deleteIf slot
+	columns                          []column // in order of family and qualifier, as far as the shape tells
+	families                         []string // of those columns
+	err                              error
+
+	rowFamilies [][]byte        // those in which --delete-if deletes, once worked out
+	noted       map[string]bool // the families from --family-field whose schema has been reported
+}
+
+// bind applies the plan. With strict, the shape must have every field that a flag names.
+func (p *Plan) bind(shape *rows.Shape, numbers *record.Columns, strict bool) *binding {
+	b := &binding{shape: shape, indexes: make(map[string]int, len(shape.Names))}
+	for i, name := range shape.Names {
+		b.slots, b.indexes[name] = append(b.slots, slot{index: i, name: name}), i
+		if shape.Types != nil {
+			b.slots[i].to = shape.Types[i]
+		}
+	}
+	b.err = cmp.Or(p.findNamed(b, strict), p.refuseCellLines(shape))
+	for name, declared := range p.types {
+		if i, found := b.indexes[name]; found {
+			b.slots[i].to = declared
+		}
+	}
+	b.key, b.qualifier = b.findAll(p.RowKey), b.findAll(p.QualifierField)
+	b.family, b.timestamp, b.ttl, b.deleteIf = b.find(p.FamilyField), b.find(p.TimestampField), b.find(p.TTLField), b.find(p.deleteField)
+	for _, extra := range p.Extras {
+		b.extras = append(b.extras, b.find(extra.Field))
+	}
+	p.placeFields(b)
+	if b.err == nil {
+		b.err = b.orderColumns(numbers)
+	}
+	if b.err != nil && !shape.PerRecord {
+		b.err = rows.Fatal{Err: usage.Errorf("%w", b.err)}
+	}
+	return b
+}
+
+func (b *binding) find(name string) slot {
+	if i, found := b.indexes[name]; found && name != "" {
+		return b.slots[i]
+	}
+	return slot{index: -1, name: name}
+}
+
+func (b *binding) findAll(names []string) (slots []slot) {
+	for _, name := range names {
+		slots = append(slots, b.find(name))
+	}
+	return slots
+}
+
+// findNamed matches the flags' names to a header in any letter case. The flag's
+// spelling then names the column, so that it does not depend on the file's.
+func (p *Plan) findNamed(b *binding, strict bool) error {
+	for _, field := range p.named {
+		if _, found := b.indexes[field.name]; found || b.shape.PerRecord {
+			continue
+		}
+		same := func(name string) bool { return strings.EqualFold(name, strings.TrimSpace(field.name)) }
+		i := slices.IndexFunc(b.shape.Names, same)
+		switch {
+		case i >= 0 && slices.ContainsFunc(b.shape.Names[i+1:], same):
+			return fmt.Errorf("%s %s matches several fields that differ in letter case; spell it as the input does", field.flag, field.name)
+		case i >= 0:
+			b.indexes[field.name], b.slots[i].name = i, field.name
+		case field.name == p.Expand() && slices.ContainsFunc(b.shape.Names, p.isMember):
+		case field.required || strict:
+			hint := "check the name"
+			if b.shape.Types == nil {
+				hint += "; for a file without a header pass --fields, and for a header read wrongly --separator or --skip-lines"
+			}
+			return fmt.Errorf("%s names the field %q, but the fields are %s; %s", field.flag, field.name, listNames(b.shape.Names), hint)
+		}
+	}
+	return nil
+}
+
+func listNames(names []string) string {
+	const shown = 30
+	var quoted []string
+	for _, name := range names[:min(len(names), shown)] {
+		quoted = append(quoted, fmt.Sprintf("%.80q", name))
+	}
+	if len(names) > shown {
+		quoted = append(quoted, fmt.Sprintf("and %d more", len(names)-shown))
+	}
+	return strings.Join(quoted, ", ")
+}
+
+// refuseCellLines keeps cell lines in a .jsonl file from being loaded as records under made-up keys.
+func (p *Plan) refuseCellLines(shape *rows.Shape) error {
+	if p.keysByDefault && shape.PerRecord && slices.Contains(shape.Names, "row") && slices.Contains(shape.Names, "family") && slices.Contains(shape.Names, "qualifier") {
+		return rows.Fatal{Err: usage.Errorf("this looks like a cell line; pass --format cells, or else --row-key or --generate-key")}
+	}
+	return nil
+}
+
+// isMember reports whether a field is one of those that a record-valued --value-field was expanded to.
+func (p *Plan) isMember(name string) bool {
+	return p.Expand() != "" && strings.HasPrefix(name, p.ValueField+".")
+}
+
+// placeFields decides what becomes of each field.
+func (p *Plan) placeFields(b *binding) {
+	chosen, done := make([]bool, len(b.slots)), make([]bool, len(b.slots))
+	var family []byte
+	if p.FamilyField == "" {
+		family = []byte(p.family())
+	}
+	for i, s := range b.slots {
+		chosen[i] = len(p.Select) == 0 && (p.ValueField == "" || p.isMember(s.name))
+	}
+	for _, field := range p.named {
+		if i, found := b.indexes[field.name]; found && field.consumed {
+			chosen[i] = false
+		}
+	}
+	for _, field := range p.named {
+		i, found := b.indexes[field.name]
+		switch {
+		case !found:
+		case field.flag == "--column":
+			name := p.columns[field.name]
+			b.columns = append(b.columns, column{slot: b.slots[i], family: []byte(name.family), qualifier: []byte(name.qualifier)})
+			done[i] = true
+		case field.flag == "--select", field.flag == "--value-field" && !p.oneCell:
+			chosen[i] = true
+		}
+	}
+	tall := column{slot: b.find(p.ValueField), family: family, qualifier: p.fixedQualifier, tall: true}
+	for i, s := range b.slots {
+		switch {
+		case !chosen[i] || done[i] || p.oneCell && i == tall.index:
+		case p.oneCell && p.ValueField == "":
+			tall.members = append(tall.members, s)
+		case p.isMember(s.name):
+			b.columns = append(b.columns, column{slot: s, family: family, qualifier: []byte(s.name[len(p.ValueField)+1:])})
+		default:
+			b.columns = append(b.columns, column{slot: s, family: family, qualifier: []byte(s.name)})
+		}
+	}
+	if p.oneCell && (p.ValueField == "" || tall.index >= 0) {
+		b.columns = append(b.columns, tall)
+	}
+	for i := range b.columns {
+		c := &b.columns[i]
+		if c.tall && p.Qualifier == nil {
+			c.qualifier = nil
+		} else if c.qualifier == nil {
+			c.qualifier = []byte{}
+		}
+	}
+}
+
+func (b *binding) orderColumns(numbers *record.Columns) error {
+	slices.SortStableFunc(b.columns, func(x, y column) int {
+		return cmp.Or(slices.Compare(x.family, y.family), slices.Compare(x.qualifier, y.qualifier))
+	})
+	for i := range b.columns {
+		c := &b.columns[i]
+		if i > 0 {
+			if before := &b.columns[i-1]; before.qualifier != nil && slices.Equal(before.family, c.family) && slices.Equal(before.qualifier, c.qualifier) {
+				return fmt.Errorf("the fields %q and %q both go to the column %s:%s; move one with --column, or drop it with --exclude",
+					before.name, c.name, c.family, escape.Short(c.qualifier))
+			}
+		}
+		if c.family != nil && !slices.Contains(b.families, string(c.family)) {
+			b.families = append(b.families, string(c.family))
+		}
+		if c.family != nil && c.qualifier != nil {
+			c.number = numbers.Number(c.family, c.qualifier)
+		}
+	}
+	if len(b.columns) == 0 && b.deleteIf.index < 0 && !b.shape.PerRecord {
+		return errors.New("no field is left to store, and HBase keeps no row without a cell; store a key field too with --select, or pass --qualifier NAME")
+	}
+	return nil
+}
+
+// schema describes the binding's bytes. family is the one from --family-field, if any.
+func (p *Plan) schema(b *binding, family []byte) Schema {
+	fields := func(slots []slot) (fields []Field) {
+		for _, s := range slots {
+			fields = append(fields, Field{s.name, s.storedType()})
+		}
+		return fields
+	}
+	keyWith := func(key Key, slots []slot) Key {
+		key.Fields = fields(slots)
+		for i, s := range slots {
+			if s.index < 0 { // Other records may have it.
+				key.Fields[i].Type = cmp.Or(p.types[s.name].Stored(), value.String)
+			}
+		}
+		return key
+	}
+	schema := Schema{Key: keyWith(p.key, b.key), Qualifiers: map[string]Key{}, Columns: map[string]Column{}}
+	for _, c := range b.columns {
+		if c.family == nil {
+			c.family = family
+		}
+		described := Column{Field: c.name, Type: c.storedType()}
+		if p.base64 {
+			described.Encoding = p.ValueEncoding
+		}
+		if c.tall && p.ValueField == "" {
+			described.Type, described.Members = value.JSON, fields(c.members)
+		}
+		switch {
+		case c.index >= 0 && c.to == value.Null && b.shape.Types != nil: // A column of nulls has no type yet.
+		case c.qualifier == nil:
+			schema.Qualifiers[string(c.family)], schema.Columns[string(c.family)] = keyWith(p.qualifier, b.qualifier), described
+		default:
+			schema.Columns[ColumnName(c.family, c.qualifier)] = described
+		}
+	}
+	return schema
+}

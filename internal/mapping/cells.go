@@ -1,0 +1,152 @@
+package mapping
+
+import (
+	"bytes"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/hfilekit/hfilekit/internal/record"
+	"github.com/hfilekit/hfilekit/internal/source/rows"
+	"github.com/hfilekit/hfilekit/internal/value"
+	"github.com/hfilekit/hfilekit/keyvalue"
+)
+
+// maxValueBytes keeps a value that JSON or Base64 has grown within what a cell holds.
+const maxValueBytes = 3 << 29
+
+var errHugeValue = errors.New("as stored it is larger than a cell can be; store it another way")
+
+func (m *Mapper) addCells(batch *record.Batch, recordFamily []byte, timestamp int64) (added bool, err error) {
+	ttl, err := m.ttlOf()
+	if err != nil {
+		return false, err
+	}
+	m.checkExpiry(recordFamily, timestamp, ttl)
+	m.attributes.set(batch, keyvalue.Put, timestamp, ttl)
+	values, encoded := m.row.Values, m.plan.base64
+	for i := range m.columns {
+		c := &m.columns[i]
+		// Nearly every cell goes this way: its bytes are already as they will be stored.
+		if c.number != record.NoColumn && c.index >= 0 && !encoded {
+			if v := &values[c.index]; len(v.Bytes) > 0 && (c.to == value.Null || c.to == v.Type) {
+				batch.Add(c.number, v.Bytes)
+				added = true
+				continue
+			}
+		}
+		ok, err := m.addCell(batch, c, recordFamily)
+		if added = added || ok; err != nil {
+			return false, err
+		}
+	}
+	return added, nil
+}
+
+func (m *Mapper) addCell(batch *record.Batch, c *column, family []byte) (added bool, err error) {
+	var v value.Value
+	if c.index >= 0 {
+		v, err = m.get(&c.slot)
+	} else {
+		v.Bytes, err = m.asJSON(c.members)
+	}
+	if err != nil || len(v.Bytes) == 0 && m.plan.Empty == emptySkip {
+		return false, err
+	}
+	if m.plan.base64 {
+		v.Bytes = m.encode(v.Bytes)
+	}
+	if len(v.Bytes) > maxValueBytes {
+		return false, &rows.FieldError{Field: c.name, Err: errHugeValue}
+	}
+	qualifier := c.qualifier
+	if qualifier == nil {
+		if qualifier, err = m.qualifierOf(); err != nil {
+			return false, err
+		}
+	}
+	if len(v.Bytes) == 0 && m.plan.Empty == emptyDelete {
+		put := m.attributes
+		m.attributes.set(batch, keyvalue.DeleteColumn, put.timestamp, 0)
+		defer m.attributes.set(batch, keyvalue.Put, put.timestamp, put.ttlSeconds)
+	}
+	switch {
+	case c.number != record.NoColumn:
+		batch.Add(c.number, v.Bytes)
+	case c.family != nil:
+		batch.AddNamed(c.family, qualifier, v.Bytes)
+	default:
+		batch.AddNamed(family, qualifier, v.Bytes)
+	}
+	return true, nil
+}
+
+// asJSON returns the fields as one object. An empty field is left out unless --empty is keep.
+func (m *Mapper) asJSON(members []slot) ([]byte, error) {
+	m.object = append(m.object[:0], '{')
+	for i := range members {
+		v, err := m.get(&members[i])
+		if err != nil {
+			return nil, err
+		}
+		if len(v.Bytes) == 0 && m.plan.Empty != emptyKeep {
+			continue
+		}
+		if len(m.object) > 1 {
+			m.object = append(m.object, ',')
+		}
+		m.object = value.AppendJSON(append(value.AppendQuoted(m.object, members[i].name), ':'), v)
+	}
+	m.object = append(m.object, '}')
+	return m.object, nil
+}
+
+// deletes reports whether the record matches --delete-if, as it is spelled or as its declared type.
+func (m *Mapper) deletes() bool {
+	raw := m.row.Values[m.deleteIf.index]
+	m.object = value.AppendText(m.object[:0], raw)
+	if string(m.object) == m.plan.deleteValue {
+		return true
+	}
+	if m.deleteIf.storedType() == value.String {
+		return false
+	}
+	v, err := m.get(&m.deleteIf)
+	m.object = append(m.object[:0], m.plan.deleteValue...)
+	wanted, wantedErr := m.convert(&m.deleteIf, value.Value{Bytes: m.object, Type: value.String}, m.deleteIf.to)
+	return err == nil && wantedErr == nil && bytes.Equal(v.Bytes, wanted.Bytes)
+}
+
+// addDeletes deletes the row: in each family of the table, or where that is not known, of the job.
+func (m *Mapper) addDeletes(batch *record.Batch, recordFamily []byte, timestamp int64) (added bool) {
+	if m.rowFamilies == nil {
+		m.rowFamilies = m.familiesOfRow()
+	}
+	m.attributes.set(batch, keyvalue.DeleteFamily, timestamp, 0)
+	for _, family := range m.rowFamilies {
+		batch.AddNamed(family, nil, nil)
+		if bytes.Equal(family, recordFamily) {
+			recordFamily = nil
+		}
+	}
+	if recordFamily != nil {
+		batch.AddNamed(recordFamily, nil, nil)
+	}
+	return len(m.rowFamilies) > 0 || recordFamily != nil
+}
+
+func (m *Mapper) familiesOfRow() [][]byte {
+	names := slices.Collect(maps.Keys(m.setting.TableFamilies))
+	if m.setting.TableFamilies == nil {
+		known, more := m.plan.Families()
+		if names = append(known, m.families...); more && m.shape.PerRecord && m.plan.FamilyField == "" {
+			names = append(names, m.plan.family()) // Other records may have fields there.
+		}
+	}
+	slices.Sort(names)
+	families := [][]byte{}
+	for _, name := range slices.Compact(names) {
+		families = append(families, []byte(name))
+	}
+	return families
+}

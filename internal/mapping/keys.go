@@ -1,0 +1,122 @@
+package mapping
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/hfilekit/hfilekit/internal/mapping/keygen"
+	"github.com/hfilekit/hfilekit/internal/ordered"
+	"github.com/hfilekit/hfilekit/internal/source/rows"
+	"github.com/hfilekit/hfilekit/internal/value"
+	"github.com/hfilekit/hfilekit/keyvalue"
+)
+
+var (
+	unsettled [keygen.UUIDLength]byte
+
+	errEmptyKey = errors.New("it is empty or missing, and the key needs it; fill it in, or pass --rejects to go on")
+)
+
+// Key returns the row's stored key, valid until the next call.
+func (m *Mapper) Key(row *rows.Row) (key []byte, err error) {
+	if err := m.start(row); err != nil {
+		return nil, err
+	}
+	p := m.plan
+	saltLength := min(p.Salt, 1)
+	key = append(m.rowKey[:0], unsettled[:saltLength]...)
+	switch {
+	case len(m.key) > 0:
+		key, err = m.appendParts(key, m.key)
+	case p.GenerateKey == KeySequence:
+		return unsettled[:keygen.SequenceLength], nil
+	case p.GenerateKey == KeyUUID:
+		return unsettled[:], nil
+	case m.keyScript != nil:
+		key, err = m.keyScript.Append(key)
+	default:
+		var computed []byte
+		computed, err = p.RowKeyFunc(m.fieldBytes)
+		key = append(key, computed...)
+	}
+	switch m.rowKey = key; {
+	case err != nil || m.fieldErr != nil:
+		return nil, cmp.Or(m.fieldErr, err)
+	case len(key) == saltLength:
+		return nil, errors.New("its row key is empty, and HBase needs at least one byte; mend the record, or pass --rejects to go on")
+	case len(key) > keyvalue.MaxRowLength:
+		return nil, fmt.Errorf("its row key has %d bytes, and HBase allows %d; choose other fields for the key", len(key), keyvalue.MaxRowLength)
+	case p.Salt > 0:
+		key[0] = byte(xxhash.Sum64(key[1:]) % uint64(p.Salt))
+	}
+	return key, nil
+}
+
+func (m *Mapper) qualifierOf() (qualifier []byte, err error) {
+	if m.plan.GenerateQualifier {
+		return unsettled[:keygen.SequenceLength], nil
+	}
+	m.qualifierBytes, err = m.appendParts(m.qualifierBytes[:0], m.qualifier)
+	if err == nil && len(m.qualifierBytes) > maxValueBytes/8 {
+		err = &rows.FieldError{Field: m.qualifier[0].name, Err: errHugeValue}
+	}
+	return m.qualifierBytes, err
+}
+
+// appendParts appends the fields of a key. Some of several may be empty, where the bytes can show that.
+func (m *Mapper) appendParts(dst []byte, parts []slot) ([]byte, error) {
+	isOrdered, separator, filled := m.plan.KeyFormat == KeyOrdered, m.plan.separator, false
+	for i := range parts {
+		part := &parts[i]
+		v, err := m.get(part)
+		if err != nil {
+			return dst, err
+		}
+		filled = filled || len(v.Bytes) > 0
+		switch {
+		case part.index < 0, len(v.Bytes) == 0 && !isOrdered && part.storedType() != value.String:
+			err = errEmptyKey
+		case isOrdered:
+			dst, err = ordered.Append(dst, v)
+		case i == len(parts)-1:
+			dst = append(dst, v.Bytes...)
+		default:
+			if len(separator) > 0 && v.Type.Width() == 0 && bytes.Contains(v.Bytes, separator) && !m.warned["separator"] {
+				m.warn("separator", "the key field %s holds the key separator, so different records may get one key; "+
+					"choose another --key-separator, or --key-format ordered", part.name)
+			}
+			dst = append(append(dst, v.Bytes...), separator...)
+		}
+		if err != nil {
+			return dst, &rows.FieldError{Field: part.name, Err: err}
+		}
+	}
+	if !filled {
+		return dst, &rows.FieldError{Field: parts[0].name, Err: errEmptyKey}
+	}
+	return dst, nil
+}
+
+// currentRecord shows scripts and functions the record at hand.
+type currentRecord Mapper
+
+func (r *currentRecord) Names() []string { return r.shape.Names }
+
+func (r *currentRecord) Field(name string) (value.Value, bool) {
+	i, found := r.indexes[name]
+	if !found {
+		return value.Value{}, false
+	}
+	v, err := (*Mapper)(r).get(&r.slots[i])
+	r.fieldErr = cmp.Or(r.fieldErr, err)
+	return v, true
+}
+
+// AwaitsQualifier reports whether Map left the cell's qualifier to be generated.
+func AwaitsQualifier(c keyvalue.Cell) bool {
+	return bytes.Equal(c.Qualifier, unsettled[:keygen.SequenceLength])
+}

@@ -1,0 +1,296 @@
+// Package mapping turns rows into keyed records: row keys, columns, types, time
+// and TTL. A Plan holds the checked flags, a binding applies them to one shape
+// of row, and a Mapper does the work on one goroutine.
+package mapping
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/hfilekit/hfilekit/internal/dates"
+	"github.com/hfilekit/hfilekit/internal/escape"
+	"github.com/hfilekit/hfilekit/internal/mapping/script"
+	"github.com/hfilekit/hfilekit/internal/source"
+	"github.com/hfilekit/hfilekit/internal/usage"
+	"github.com/hfilekit/hfilekit/internal/value"
+	"github.com/hfilekit/hfilekit/keyvalue"
+)
+
+// DefaultFamily holds the fields that no flag places.
+const DefaultFamily = "cf"
+
+// The rules for an empty field.
+const (
+	emptySkip   = "skip"
+	emptyKeep   = "keep"
+	emptyDelete = "delete"
+)
+
+const maxTTLSeconds = math.MaxInt32
+
+// Options are the mapping flags of a job; see hfilekit.Job.
+type Options struct {
+	Null, DecimalMark, TimeFormat, TimeZone string
+
+	RowKey                             []string
+	KeySeparator                       *string
+	KeyFormat, GenerateKey, RowKeyExpr string
+	Salt                               int
+	RowKeyFunc                         func(field func(name string) []byte) ([]byte, error)
+
+	Family                                  string
+	Column, Type                            map[string]string
+	Select, Exclude, ExtraFamily            []string
+	Empty, DeleteIf, ValueEncoding          string
+	FamilyField, ValueField                 string
+	Qualifier                               *string
+	QualifierField                          []string
+	GenerateQualifier                       bool
+	Timestamp                               *int64
+	TimestampField, TimestampUnit, TTLField string
+	TTL                                     int64
+
+	Extras []Extra
+}
+
+// Extra is a value that the caller wants of each record beside its cells.
+type Extra struct {
+	Flag  string // the flag that asks for it, for messages
+	Field string // a field, which then becomes no column unless --select or --column names it; or
+	Expr  string // a JavaScript expression
+	// Text gives the field as text. Otherwise it comes as it would be stored.
+	Text bool
+}
+
+// Plan is a checked mapping. Any goroutine may use it.
+type Plan struct {
+	Options
+	key, qualifier  Key // without the fields' types
+	separator       []byte
+	fixedQualifier  []byte
+	columns         map[string]columnName
+	types           map[string]value.Type
+	deleteField     string
+	deleteValue     string
+	converter       value.Converter
+	keyProgram      *script.Program
+	extraPrograms   []*script.Program
+	named           []namedField
+	keysByDefault   bool
+	base64, oneCell bool
+}
+
+type columnName struct{ family, qualifier string }
+
+// namedField is a field that a flag names.
+type namedField struct {
+	name, flag string
+	required   bool // every input must have it
+	consumed   bool // it becomes no column by default
+}
+
+// NewPlan checks the options. Its errors are usage errors.
+func NewPlan(o Options) (*Plan, error) {
+	p := &Plan{Options: o, columns: map[string]columnName{}, types: map[string]value.Type{}}
+	for _, check := range []func() error{p.checkChoices, p.checkValues, p.checkKey, p.checkColumns, p.checkTall, p.checkTime, p.checkExtras} {
+		if err := check(); err != nil {
+			return nil, usage.Errorf("%w", err)
+		}
+	}
+	return p, nil
+}
+
+func (p *Plan) name(flag string, required, consumed bool, names ...string) {
+	for _, name := range names {
+		if name != "" {
+			p.named = append(p.named, namedField{name, flag, required, consumed})
+		}
+	}
+}
+
+func (p *Plan) checkChoices() error {
+	for _, choice := range []struct {
+		flag    string
+		given   *string
+		allowed []string
+	}{
+		{"--key-format", &p.KeyFormat, []string{KeyPlain, KeyOrdered}},
+		{"--generate-key", &p.GenerateKey, []string{KeySequence, KeyUUID}},
+		{"--empty", &p.Empty, []string{emptySkip, emptyKeep, emptyDelete}},
+		{"--value-encoding", &p.ValueEncoding, []string{"none", "base64"}},
+		{"--timestamp-unit", &p.TimestampUnit, []string{"s", "ms", "us", "ns"}},
+		{"--decimal-mark", &p.DecimalMark, []string{".", ","}},
+	} {
+		if *choice.given = strings.ToLower(*choice.given); *choice.given != "" && !slices.Contains(choice.allowed, *choice.given) {
+			return fmt.Errorf("%s: %q is unknown; use '%s'", choice.flag, *choice.given, strings.Join(choice.allowed, "' or '"))
+		}
+	}
+	p.Empty, p.base64 = cmp.Or(p.Empty, emptySkip), p.ValueEncoding == "base64"
+	return nil
+}
+
+func (p *Plan) checkValues() (err error) {
+	p.converter.UnitDigits = map[string]int{"s": 3, "us": -3, "ns": -6}[p.TimestampUnit]
+	if p.DecimalMark != "" {
+		p.converter.DecimalMark = p.DecimalMark[0]
+	}
+	for _, field := range slices.Sorted(maps.Keys(p.Type)) {
+		if p.types[field], err = value.ParseType(p.Type[field]); err != nil {
+			return fmt.Errorf("--type %s: %w", field, err)
+		}
+		p.name("--type", false, false, field)
+	}
+	p.converter.Dates, err = dates.New(p.TimeFormat, p.TimeZone)
+	return err
+}
+
+func count(conditions ...bool) (n int) {
+	for _, condition := range conditions {
+		if condition {
+			n++
+		}
+	}
+	return n
+}
+
+func (p *Plan) checkKey() (err error) {
+	ways := count(len(p.RowKey) > 0, p.GenerateKey != "", p.RowKeyExpr != "", p.RowKeyFunc != nil)
+	if p.keysByDefault = ways == 0; p.keysByDefault {
+		p.GenerateKey = KeySequence
+	}
+	ordered, parts := p.KeyFormat == KeyOrdered, max(len(p.RowKey), len(p.QualifierField))
+	switch {
+	case ways > 1:
+		return errors.New("give only one of --row-key, --generate-key and --row-key-expr")
+	case slices.Contains(p.RowKey, "") || slices.Contains(p.QualifierField, ""):
+		return errors.New("--row-key and --qualifier-field take names with commas between them, and none may be empty")
+	case p.Salt < 0 || p.Salt > 256:
+		return errors.New("--salt takes 1 to 256 buckets, since the salt is one byte")
+	case p.GenerateKey != "" && (p.Salt > 0 || p.DeleteIf != ""):
+		return errors.New("--salt and --delete-if need --row-key or --row-key-expr")
+	case parts == 0 && (ordered || p.KeySeparator != nil):
+		return errors.New("--key-format and --key-separator need --row-key or --qualifier-field")
+	case ordered && p.KeySeparator != nil:
+		return errors.New("--key-format ordered marks the end of each field itself; drop --key-separator")
+	case parts > 1 && !ordered && p.KeySeparator == nil:
+		return errors.New("say how to join the key's fields: --key-separator TEXT ('' to append them), or --key-format ordered")
+	}
+	if p.KeySeparator != nil {
+		if p.separator, err = source.ParseSeparator(*p.KeySeparator); err != nil {
+			return fmt.Errorf("--key-separator: %w", err)
+		}
+	}
+	p.name("--row-key", true, true, p.RowKey...)
+	p.key = p.keyOf(p.RowKey)
+	if len(p.RowKey) == 0 {
+		p.key = Key{Format: cmp.Or(p.GenerateKey, KeyCustom), Expression: p.RowKeyExpr}
+	}
+	if p.key.Salt = p.Salt; p.RowKeyExpr != "" {
+		p.keyProgram, err = script.Compile("--row-key-expr", p.RowKeyExpr)
+	}
+	return err
+}
+
+func (p *Plan) keyOf(fields []string) Key {
+	key := Key{Format: cmp.Or(p.KeyFormat, KeyPlain)}
+	if len(fields) > 1 {
+		key.Separator = escape.String(p.separator)
+	}
+	return key
+}
+
+func (p *Plan) checkColumns() error {
+	for _, field := range slices.Sorted(maps.Keys(p.Column)) {
+		family, spelled, found := strings.Cut(p.Column[field], ":")
+		if !found {
+			return fmt.Errorf("--column %s=%s: write the column as FAMILY:QUALIFIER", field, p.Column[field])
+		}
+		qualifier, err := escape.Parse(spelled)
+		if err = cmp.Or(CheckFamily(family), err); err != nil {
+			return fmt.Errorf("--column %s: %w", field, err)
+		}
+		p.columns[field] = columnName{family, string(qualifier)}
+		p.name("--column", false, false, field)
+	}
+	for _, family := range append([]string{p.family()}, p.ExtraFamily...) {
+		if err := CheckFamily(family); err != nil {
+			return err
+		}
+	}
+	for _, field := range p.Exclude {
+		if _, placed := p.columns[field]; placed || slices.Contains(p.Select, field) {
+			return fmt.Errorf("--exclude %s contradicts --select or --column", field)
+		}
+	}
+	p.name("--select", false, false, p.Select...)
+	p.name("--exclude", false, true, p.Exclude...)
+	var found bool
+	if p.deleteField, p.deleteValue, found = strings.Cut(p.DeleteIf, "="); p.DeleteIf != "" && (!found || p.deleteField == "") {
+		return fmt.Errorf("--delete-if %s: write it as FIELD=VALUE", p.DeleteIf)
+	}
+	p.name("--delete-if", true, false, p.deleteField)
+	return nil
+}
+
+func (p *Plan) checkTall() (err error) {
+	ways := count(p.Qualifier != nil, len(p.QualifierField) > 0, p.GenerateQualifier)
+	switch p.oneCell = ways > 0; {
+	case ways > 1:
+		return errors.New("give only one of --qualifier, --qualifier-field and --generate-qualifier")
+	case p.Family != "" && p.FamilyField != "":
+		return errors.New("give only one of --family and --family-field")
+	case p.Qualifier != nil:
+		if p.fixedQualifier, err = escape.Parse(*p.Qualifier); err != nil {
+			return fmt.Errorf("--qualifier: %w", err)
+		}
+	case p.GenerateQualifier:
+		p.qualifier = Key{Format: KeySequence}
+	default:
+		p.qualifier = p.keyOf(p.QualifierField)
+	}
+	p.name("--family-field", true, true, p.FamilyField)
+	p.name("--qualifier-field", true, true, p.QualifierField...)
+	p.name("--value-field", true, false, p.ValueField)
+	return nil
+}
+
+func (p *Plan) checkTime() error {
+	p.name("--timestamp-field", true, true, p.TimestampField)
+	p.name("--ttl-field", true, true, p.TTLField)
+	switch {
+	case p.Timestamp != nil && *p.Timestamp < 0:
+		return errors.New("--timestamp cannot be negative; give milliseconds since 1970")
+	case p.TTL < 0 || p.TTL > maxTTLSeconds:
+		return fmt.Errorf("--ttl takes 1 to %d seconds", maxTTLSeconds)
+	}
+	return nil
+}
+
+func (p *Plan) checkExtras() (err error) {
+	p.extraPrograms = make([]*script.Program, len(p.Extras))
+	for i, extra := range p.Extras {
+		if p.name(extra.Flag, true, true, extra.Field); extra.Expr != "" {
+			if p.extraPrograms[i], err = script.Compile(extra.Flag, extra.Expr); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// CheckFamily reports why HBase would refuse a family of that name (HBase: ColumnFamilyDescriptorBuilder).
+func CheckFamily(name string) error {
+	if name == "" || len(name) > keyvalue.MaxFamilyLength || name[0] == '.' || name == "recovered.edits" || !utf8.ValidString(name) ||
+		strings.ContainsAny(name, `:\/`) || strings.ContainsFunc(name, unicode.IsControl) {
+		return fmt.Errorf(`"%s" cannot name a family; use 1 to %d bytes with no control character, :, \ or /, and no dot at the start`,
+			escape.Short([]byte(name)), keyvalue.MaxFamilyLength)
+	}
+	return nil
+}

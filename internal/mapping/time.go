@@ -1,0 +1,115 @@
+package mapping
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/hfilekit/hfilekit/internal/record"
+	"github.com/hfilekit/hfilekit/internal/source/rows"
+	"github.com/hfilekit/hfilekit/internal/value"
+	"github.com/hfilekit/hfilekit/keyvalue"
+)
+
+// As milliseconds, the seconds of 1973 to 2286 fall in the first months of 1970,
+// and the microseconds after 1973 fall after the year 5000.
+const (
+	fewestLikelySeconds = 1e8
+	mostLikelySeconds   = 1e10
+	fewestLikelyFiner   = 1e14
+)
+
+// attributes remembers what the batch was last told, since it seldom changes.
+type attributes struct {
+	typ                   keyvalue.Type
+	timestamp, ttlSeconds int64
+}
+
+func (a *attributes) set(batch *record.Batch, typ keyvalue.Type, timestamp, ttlSeconds int64) {
+	if *a == (attributes{typ, timestamp, ttlSeconds}) {
+		return
+	}
+	*a = attributes{typ, timestamp, ttlSeconds}
+	if ttlSeconds == 0 {
+		batch.SetAttributes(typ, timestamp, nil)
+		return
+	}
+	var ms [8]byte
+	binary.BigEndian.PutUint64(ms[:], uint64(1000*ttlSeconds))
+	batch.SetAttributes(typ, timestamp, []keyvalue.Tag{{Type: keyvalue.TagTTL, Value: ms[:]}})
+}
+
+func (m *Mapper) timestampOf(stamp int64) (int64, error) {
+	p := m.plan
+	if p.TimestampField == "" && p.Timestamp == nil {
+		return stamp, nil
+	}
+	var v value.Value
+	var err error
+	if m.timestamp.index >= 0 {
+		v, err = m.convert(&m.timestamp, m.row.Values[m.timestamp.index], value.Timestamp)
+	}
+	remedy := "pass --timestamp-unit"
+	switch {
+	case err != nil:
+		return 0, err
+	case v.Type != value.Null:
+		stamp = v.Int()
+	case p.Timestamp != nil:
+		stamp, remedy = *p.Timestamp, "--timestamp takes milliseconds"
+	default:
+		return 0, &rows.FieldError{Field: p.TimestampField, Err: errors.New("it is empty or missing; give such records a time with --timestamp")}
+	}
+	switch {
+	case stamp < 0:
+		return 0, &rows.FieldError{Field: p.TimestampField, Err: errors.New("it is before 1970, which a cell's timestamp cannot be; store it as a column, with --type")}
+	case stamp >= fewestLikelySeconds && stamp < mostLikelySeconds && !m.warned["unit"]:
+		m.warn("unit", "the timestamp %d is %s, so it looks like seconds; %s", stamp, day(stamp), remedy)
+	case stamp >= fewestLikelyFiner && !m.warned["unit"]:
+		m.warn("unit", "the timestamp %d is %s, so it looks like microseconds or nanoseconds; %s", stamp, day(stamp), remedy)
+	}
+	return stamp, nil
+}
+
+func day(ms int64) string { return time.UnixMilli(ms).UTC().Format(time.DateOnly) }
+
+// ttlOf returns the record's TTL in seconds, or 0.
+func (m *Mapper) ttlOf() (int64, error) {
+	if m.ttl.index < 0 {
+		return m.plan.TTL, nil
+	}
+	v, err := m.convert(&m.ttl, m.row.Values[m.ttl.index], value.Long)
+	if err != nil || v.Type == value.Null {
+		return m.plan.TTL, err
+	}
+	seconds := v.Int()
+	if m.shape.Durations[m.ttl.index] {
+		seconds = (seconds + 999) / 1000
+	}
+	if seconds < 1 || seconds > maxTTLSeconds {
+		return 0, &rows.FieldError{Field: m.ttl.name, Err: fmt.Errorf("%d is not a TTL; give 1 to %d seconds, or leave it empty", seconds, maxTTLSeconds)}
+	}
+	return seconds, nil
+}
+
+// checkExpiry warns of cells that HBase would never show.
+func (m *Mapper) checkExpiry(recordFamily []byte, timestamp, ttlSeconds int64) {
+	age := (m.setting.Now - timestamp) / 1000
+	if age <= 0 || ttlSeconds == 0 && !m.familiesExpire || m.warned["expired"] {
+		return
+	}
+	past := func(ttl int64) bool { return ttl > 0 && age > ttl }
+	ttl, whose := ttlSeconds, "the cells'"
+	if !past(ttl) {
+		ttl, whose = m.setting.TableFamilies[string(recordFamily)], "the family's"
+	}
+	for _, family := range m.families {
+		if !past(ttl) {
+			ttl = m.setting.TableFamilies[family]
+		}
+	}
+	if past(ttl) {
+		m.warn("expired", "the timestamp %d (%s) is already past %s TTL of %d seconds, so HBase will not show such cells", timestamp, day(timestamp), whose, ttl)
+	}
+}

@@ -1,0 +1,117 @@
+package columnar
+
+import (
+	"errors"
+	"io"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+)
+
+// minSharedRows bounds a piece of a batch that is a slice, which reports the size of the whole.
+const minSharedRows = 256
+
+// batches cuts record batches into pieces, which share their memory.
+type batches struct {
+	layout *layout
+	// read returns a batch that is valid until the next call, or io.EOF.
+	read    func() (arrow.RecordBatch, error)
+	release func()
+	count   int // of batches, where known
+
+	batch                    arrow.RecordBatch
+	batchesRead              int
+	offset, step, rowsBefore int64
+}
+
+// OpenBatches reads a stream of record batches, which stays the caller's.
+func OpenBatches(stream array.RecordReader, o Options) (Input, error) {
+	l, err := newLayout(stream.Schema(), o)
+	return &batches{layout: l, release: func() {}, read: func() (arrow.RecordBatch, error) {
+		if stream.Next() {
+			return stream.RecordBatch(), nil
+		}
+		if err := stream.Err(); err != nil {
+			return nil, err
+		}
+		return nil, io.EOF
+	}}, err
+}
+
+// OpenArrowStream reads Arrow's IPC stream format.
+func OpenArrowStream(r io.Reader, o Options) (Input, error) {
+	b := &batches{}
+	return b, decode("an Arrow stream", func() error {
+		stream, err := ipc.NewReader(r)
+		if err != nil {
+			return err
+		}
+		b.read, b.release = checked(stream.Read), stream.Release
+		b.layout, err = newLayout(stream.Schema(), o)
+		return err
+	})
+}
+
+// OpenArrowFile reads Arrow's IPC file format, which Feather is too.
+func OpenArrowFile(r *io.SectionReader, o Options) (Input, error) {
+	b := &batches{}
+	return b, decode("an Arrow file", func() error {
+		file, err := ipc.NewFileReader(r)
+		if err != nil {
+			return err
+		}
+		b.read, b.count = checked(file.Read), file.NumRecords()
+		b.release = func() { _ = file.Close() } // It only lets go of memory.
+		b.layout, err = newLayout(file.Schema(), o)
+		return err
+	})
+}
+
+// checked makes sure that the offsets in batches from a file stay within their buffers.
+func checked(read func() (arrow.RecordBatch, error)) func() (arrow.RecordBatch, error) {
+	return func() (batch arrow.RecordBatch, err error) {
+		ended := false
+		err = decode("Arrow", func() (err error) {
+			if batch, err = read(); err == nil {
+				return array.ValidateRecordFull(batch)
+			}
+			if ended = errors.Is(err, io.EOF) && errors.Unwrap(err) == nil; ended {
+				return nil
+			}
+			return errors.New(err.Error()) // An end in mid-message must not pass for io.EOF.
+		})
+		if ended {
+			return nil, io.EOF
+		}
+		return batch, err
+	}
+}
+
+func (b *batches) Next() (*Piece, error) {
+	for b.batch == nil || b.offset == b.batch.NumRows() {
+		batch, err := b.read()
+		if err != nil {
+			return nil, err
+		}
+		b.batch, b.offset, b.batchesRead = batch, 0, b.batchesRead+1
+		var size uint64
+		for _, a := range batch.Columns() {
+			size += a.Data().SizeInBytes()
+		}
+		b.step = max(b.layout.pieceRows(int64(size), batch.NumRows()), minSharedRows)
+	}
+	p := &Piece{First: b.rowsBefore, Rows: min(b.step, b.batch.NumRows()-b.offset), layout: b.layout, offset: int(b.offset)}
+	for _, a := range b.batch.Columns() {
+		a.Retain()
+		p.arrays = append(p.arrays, a)
+	}
+	p.bind() // Here, since arrays work some things out on first use, which must not race.
+	b.offset, b.rowsBefore = b.offset+p.Rows, b.rowsBefore+p.Rows
+	if b.count > 0 {
+		p.Done = (float64(b.batchesRead-1) + float64(b.offset)/float64(b.batch.NumRows())) / float64(b.count)
+	}
+	return p, nil
+}
+
+func (b *batches) Close() { b.release() }

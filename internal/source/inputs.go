@@ -1,0 +1,103 @@
+package source
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hfilekit/hfilekit/internal/source/rows"
+	"github.com/hfilekit/hfilekit/internal/storage"
+	"github.com/hfilekit/hfilekit/internal/usage"
+	"github.com/hfilekit/hfilekit/internal/value"
+)
+
+// maxFolderDepth ends the walk of a folder that links to itself.
+const maxFolderDepth = 32
+
+// hiveNull is the folder value that Hive and Spark write for a null.
+const hiveNull = "__HIVE_DEFAULT_PARTITION__"
+
+// Input is one file, or standard input.
+type Input struct {
+	Index   int    // its place among the job's inputs
+	Name    string // for messages
+	Stdin   bool   // in which case Path, Size and ModTime are zero
+	Path    storage.Path
+	Size    int64 // 0 for a pipe
+	ModTime time.Time
+
+	constants []rows.Constant
+}
+
+// List returns the files to read, in order: a folder's by name, without those that start with _ or a dot.
+func (s *Source) List(ctx context.Context, resolver *storage.Resolver) ([]*Input, error) {
+	var inputs []*Input
+	for _, name := range s.Inputs {
+		if name == "-" {
+			inputs = append(inputs, &Input{Name: "standard input", Stdin: true})
+			continue
+		}
+		path, err := resolver.Resolve(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		info, err := path.Stat(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if info.IsDir && s.Follow {
+			return nil, usage.Errorf("--follow takes one file, and %s is a folder", path)
+		}
+		if inputs, err = appendInputs(ctx, inputs, path, info, nil, 0); err != nil {
+			return nil, err
+		}
+	}
+	for i, input := range inputs {
+		input.Index = i
+	}
+	return inputs, nil
+}
+
+func appendInputs(ctx context.Context, inputs []*Input, path storage.Path, info storage.Info, constants []rows.Constant, depth int) ([]*Input, error) {
+	if !info.IsDir {
+		return append(inputs, &Input{Name: path.String(), Path: path, Size: info.Size, ModTime: info.ModTime, constants: constants}), nil
+	}
+	if depth == maxFolderDepth {
+		return nil, fmt.Errorf("%s is %d folders deep; check for a link that loops", path, depth)
+	}
+	entries, err := path.List(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range entries {
+		name, text, isField := strings.Cut(entry.Name, "=")
+		isField = isField && entry.IsDir && name != ""
+		if entry.Name[0] == '.' || entry.Name[0] == '_' && !isField || strings.HasSuffix(entry.Name, ".crc") || strings.HasSuffix(entry.Name, "._COPYING_") {
+			continue
+		}
+		inherited := constants
+		if isField {
+			inherited = append(slices.Clone(constants), folderField(name, text))
+		}
+		if inputs, err = appendInputs(ctx, inputs, path.Join(entry.Name), entry, inherited, depth+1); err != nil {
+			return nil, err
+		}
+	}
+	return inputs, nil
+}
+
+func folderField(name, text string) rows.Constant {
+	unescape := func(s string) string {
+		if unescaped, err := url.PathUnescape(s); err == nil {
+			return unescaped
+		}
+		return s // Like Hive, which keeps a % that starts no escape.
+	}
+	if text == hiveNull {
+		return rows.Constant{Name: unescape(name)}
+	}
+	return rows.Constant{Name: unescape(name), Value: value.Value{Bytes: []byte(unescape(text)), Type: value.String}}
+}

@@ -1,0 +1,119 @@
+package source
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/hfilekit/hfilekit/internal/guard"
+	"github.com/hfilekit/hfilekit/internal/storage"
+)
+
+const (
+	pumpBlockBytes = 64 << 10 // what a Linux pipe holds
+	followInterval = 100 * time.Millisecond
+)
+
+// pump reads in a goroutine of its own, so that a reader of a silent pipe can be
+// cancelled, and can ask whether more is there. Nothing can interrupt a Read, so
+// after a cancellation the goroutine stays until its Read returns.
+type pump struct {
+	ctx    context.Context
+	blocks chan pumped
+	pumped
+}
+
+type pumped struct {
+	data []byte
+	err  error
+}
+
+func newPump(ctx context.Context, r io.Reader) *pump {
+	blocks := make(chan pumped, 2)
+	guard.NewGroup().Go(func() error {
+		var buffers [4][pumpBlockBytes]byte // two in the channel, one being filled and one being read
+		for i := 0; ctx.Err() == nil; i++ {
+			var block pumped
+			block.err = guard.Call(func() error {
+				n, err := r.Read(buffers[i%len(buffers)][:])
+				block.data = buffers[i%len(buffers)][:n]
+				return err
+			})
+			select {
+			case blocks <- block:
+			case <-ctx.Done():
+			}
+			if block.err != nil {
+				break
+			}
+		}
+		return nil
+	})
+	return &pump{ctx: ctx, blocks: blocks}
+}
+
+// wait reports whether Read would return at once, waiting for that until timeout fires.
+func (p *pump) wait(timeout <-chan time.Time) bool {
+	for len(p.data) == 0 && p.err == nil {
+		select {
+		case p.pumped = <-p.blocks:
+		case <-p.ctx.Done():
+			p.err = p.ctx.Err()
+		case <-timeout:
+			return false
+		}
+	}
+	return true
+}
+
+func (p *pump) Read(buffer []byte) (int, error) {
+	if p.wait(nil); len(p.data) == 0 {
+		return 0, p.err
+	}
+	n := copy(buffer, p.data)
+	p.data = p.data[n:]
+	return n, nil
+}
+
+// follower reads a file that grows. It opens the file anew for each read, which
+// is how HDFS shows new bytes and how a replaced file is noticed.
+type follower struct {
+	ctx    context.Context
+	path   storage.Path
+	offset int64
+	tail   []byte // the bytes before offset
+}
+
+func (f *follower) Read(p []byte) (int, error) {
+	for {
+		if n, err := f.readMore(p); n > 0 || err != nil {
+			return n, err
+		}
+		select {
+		case <-time.After(followInterval):
+		case <-f.ctx.Done():
+			return 0, f.ctx.Err()
+		}
+	}
+}
+
+func (f *follower) readMore(p []byte) (int, error) {
+	const tailBytes = 256
+	file, err := f.path.Open(f.ctx)
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	n, err := file.ReadAt(p, f.offset-int64(len(f.tail)))
+	if err != nil && !errors.Is(err, io.EOF) {
+		return 0, err
+	}
+	if !bytes.HasPrefix(p[:n], f.tail) {
+		return 0, errors.New("the file was cut short or replaced while it was followed; start again on the new file")
+	}
+	known := len(f.tail)
+	f.offset, f.tail = f.offset+int64(n-known), append(f.tail[:0], p[max(n-tailBytes, 0):n]...)
+	return copy(p, p[known:n]), nil
+}

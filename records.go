@@ -1,0 +1,50 @@
+package hfilekit
+
+import (
+	"context"
+
+	"github.com/hfilekit/hfilekit/internal/guard"
+	"github.com/hfilekit/hfilekit/internal/ingest"
+	"github.com/hfilekit/hfilekit/internal/mapping"
+	"github.com/hfilekit/hfilekit/internal/source"
+)
+
+// records checks the job's input and mapping fields, and returns its records, not yet read.
+func (j *Job) records(extras ...mapping.Extra) (*ingest.Stream, error) {
+	return ingest.Open(ingest.Options{
+		Source: source.Options{
+			Inputs: j.Inputs, Stdin: j.Stdin, Format: j.Format, Separator: j.Separator, Charset: j.Charset,
+			Fields: j.Fields, SkipLines: j.SkipLines, MaxRecordSize: j.MaxRecordSize, Follow: j.Follow,
+		},
+		Mapping: mapping.Options{
+			Null: j.Null, DecimalMark: j.DecimalMark, TimeFormat: j.TimeFormat, TimeZone: j.TimeZone,
+			RowKey: j.RowKey, KeySeparator: j.KeySeparator, KeyFormat: j.KeyFormat, Salt: j.Salt,
+			GenerateKey: j.GenerateKey, RowKeyExpr: j.RowKeyExpr, RowKeyFunc: j.RowKeyFunc,
+			Family: j.Family, Column: j.Column, Type: j.Type, Select: j.Select, Exclude: j.Exclude, ExtraFamily: j.ExtraFamily,
+			Empty: j.Empty, DeleteIf: j.DeleteIf, ValueEncoding: j.ValueEncoding,
+			FamilyField: j.FamilyField, Qualifier: j.Qualifier, QualifierField: j.QualifierField,
+			GenerateQualifier: j.GenerateQualifier, ValueField: j.ValueField,
+			Timestamp: j.Timestamp, TimestampField: j.TimestampField, TimestampUnit: j.TimestampUnit, TTL: j.TTL, TTLField: j.TTLField,
+			Extras: extras,
+		},
+		Rejects: j.Rejects, MaxRejects: j.MaxRejects, MinRows: j.MinRows, Properties: j.Define,
+	})
+}
+
+// RowKeys calls each with the stored row key of every record of the job's
+// inputs, in order, so that a caller can share the records out by region. A key
+// is valid during the call. Where the job has Rejects, a record that has no key gives nil.
+func RowKeys(ctx context.Context, job Job, each func(key []byte) error) error {
+	return guard.Call(func() error {
+		records, err := job.records()
+		if err != nil {
+			return err
+		}
+		site, err := job.site()
+		if err != nil {
+			return err
+		}
+		defer site.Close()
+		return records.Keys(ctx, site.Storage, each)
+	})
+}
