@@ -13,8 +13,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/hfilekit/hfilekit/internal/cluster"
 	"github.com/hfilekit/hfilekit/internal/escape"
-	"github.com/hfilekit/hfilekit/internal/mapping"
 	"github.com/hfilekit/hfilekit/internal/record"
 	"github.com/hfilekit/hfilekit/internal/source"
 	"github.com/hfilekit/hfilekit/internal/source/rows"
@@ -95,7 +95,7 @@ func (c *Columns) parseList(list string) error {
 		case index != nil:
 			*index = i
 		default:
-			if err := mapping.CheckFamily(family); err != nil {
+			if err := cluster.CheckFamilyName(family); err != nil {
 				return err
 			}
 			c.cells = append(c.cells, cell{i, []byte(family), []byte(qualifier)})

@@ -251,6 +251,11 @@ func (r *running) learn(w *worker) error {
 		if err != nil {
 			return fmt.Errorf("%s differs from the inputs before it: %w; declare one type for all with --type", w.chunk.Input.Name, err)
 		}
+		if changed && r.check != nil {
+			if err := r.check(schema); err != nil {
+				return err
+			}
+		}
 		r.schemaGrew = r.schemaGrew || changed
 	}
 	if r.schemaGrew && (w.batch.Len() > 0 || r.Live != nil) {

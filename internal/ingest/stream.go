@@ -33,6 +33,7 @@ type Stream struct {
 	inputs  []*source.Input
 	plan    *mapping.Plan
 	tsv     *importtsv.Columns
+	check   func(mapping.Schema) error
 }
 
 // Open checks the options, and reads nothing. Its errors are usage errors.
@@ -113,6 +114,9 @@ func (s *Stream) AdoptKeys(recorded mapping.Key) (err error) {
 	}
 	return err
 }
+
+// CheckSchema has Run call check whenever the schema grows, before the records that made it grow are delivered.
+func (s *Stream) CheckSchema(check func(mapping.Schema) error) { s.check = check }
 
 // NeedsCounter reports whether Run.Counter goes into keys or qualifiers.
 func (s *Stream) NeedsCounter() bool {

@@ -51,10 +51,13 @@ func (m *Mapper) Key(row *rows.Row) (key []byte, err error) {
 	case len(key) > keyvalue.MaxRowLength:
 		return nil, fmt.Errorf("its row key has %d bytes, and HBase allows %d; choose other fields for the key", len(key), keyvalue.MaxRowLength)
 	case p.Salt > 0:
-		key[0] = byte(xxhash.Sum64(key[1:]) % uint64(p.Salt))
+		key[0] = Salt(key[1:], p.Salt)
 	}
 	return key, nil
 }
+
+// Salt returns the byte that goes before a key.
+func Salt(key []byte, buckets int) byte { return byte(xxhash.Sum64(key) % uint64(buckets)) }
 
 func (m *Mapper) qualifierOf() (qualifier []byte, err error) {
 	if m.plan.GenerateQualifier {

@@ -2,10 +2,12 @@ package mapping
 
 import (
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
+	"github.com/hfilekit/hfilekit/internal/cluster"
 	"github.com/hfilekit/hfilekit/internal/mapping/script"
 	"github.com/hfilekit/hfilekit/internal/record"
 	"github.com/hfilekit/hfilekit/internal/source/rows"
@@ -173,13 +175,16 @@ func (m *Mapper) rebind(shape *rows.Shape) {
 	}
 }
 
-// CheckFamilyOf is CheckFamily for a table with these families, or with any where that is nil.
+// CheckFamilyOf reports why a table with these families, or with any where that is nil, cannot take the family.
 func CheckFamilyOf(family string, tableFamilies map[string]int64) error {
 	if _, exists := tableFamilies[family]; !exists && tableFamilies != nil {
 		return fmt.Errorf("the table has no family %.130q, only %s; add it to the table, or choose another with --family or --column",
 			family, listNames(slices.Sorted(maps.Keys(tableFamilies))))
 	}
-	return CheckFamily(family)
+	if err := cluster.CheckFamilyName(family); err != nil {
+		return errors.New(err.Error()) // Here it may be the data's fault, and so no usage error.
+	}
+	return nil
 }
 
 func (m *Mapper) warn(kind, format string, args ...any) {

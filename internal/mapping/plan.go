@@ -11,16 +11,14 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
+	"github.com/hfilekit/hfilekit/internal/cluster"
 	"github.com/hfilekit/hfilekit/internal/dates"
 	"github.com/hfilekit/hfilekit/internal/escape"
 	"github.com/hfilekit/hfilekit/internal/mapping/script"
 	"github.com/hfilekit/hfilekit/internal/source"
 	"github.com/hfilekit/hfilekit/internal/usage"
 	"github.com/hfilekit/hfilekit/internal/value"
-	"github.com/hfilekit/hfilekit/keyvalue"
 )
 
 // DefaultFamily holds the fields that no flag places.
@@ -213,14 +211,14 @@ func (p *Plan) checkColumns() error {
 			return fmt.Errorf("--column %s=%s: write the column as FAMILY:QUALIFIER", field, p.Column[field])
 		}
 		qualifier, err := escape.Parse(spelled)
-		if err = cmp.Or(CheckFamily(family), err); err != nil {
+		if err = cmp.Or(cluster.CheckFamilyName(family), err); err != nil {
 			return fmt.Errorf("--column %s: %w", field, err)
 		}
 		p.columns[field] = columnName{family, string(qualifier)}
 		p.name("--column", false, false, field)
 	}
 	for _, family := range append([]string{p.family()}, p.ExtraFamily...) {
-		if err := CheckFamily(family); err != nil {
+		if err := cluster.CheckFamilyName(family); err != nil {
 			return err
 		}
 	}
@@ -281,16 +279,6 @@ func (p *Plan) checkExtras() (err error) {
 				return err
 			}
 		}
-	}
-	return nil
-}
-
-// CheckFamily reports why HBase would refuse a family of that name (HBase: ColumnFamilyDescriptorBuilder).
-func CheckFamily(name string) error {
-	if name == "" || len(name) > keyvalue.MaxFamilyLength || name[0] == '.' || name == "recovered.edits" || !utf8.ValidString(name) ||
-		strings.ContainsAny(name, `:\/`) || strings.ContainsFunc(name, unicode.IsControl) {
-		return fmt.Errorf(`"%s" cannot name a family; use 1 to %d bytes with no control character, :, \ or /, and no dot at the start`,
-			escape.Short([]byte(name)), keyvalue.MaxFamilyLength)
 	}
 	return nil
 }

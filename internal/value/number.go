@@ -48,7 +48,8 @@ func (c *Converter) parseNumber(text []byte, mark byte) (number, error) {
 			n.scale, rest = n.scale-int(exponent), nil
 		}
 	}
-	c.digits = n.digits
+	c.digits = slices.Grow(n.digits, 16) // appendFloat adds the exponent.
+	n.digits = c.digits
 	switch {
 	case len(n.digits) > 0 && len(rest) == 0:
 		return n, nil
