@@ -5,7 +5,10 @@ package site
 
 import (
 	"context"
+	"sync"
+	"time"
 
+	"github.com/hfilekit/hfilekit/internal/cluster"
 	"github.com/hfilekit/hfilekit/internal/config"
 	"github.com/hfilekit/hfilekit/internal/storage"
 	"github.com/hfilekit/hfilekit/internal/storage/hdfs"
@@ -15,12 +18,19 @@ import (
 // Options are the cluster flags.
 type Options struct {
 	config.Options
+	Retries           *int
+	RetryDelay        time.Duration
+	Principal, Keytab string
 }
 
 // Site may be used by several goroutines.
 type Site struct {
 	Config  *config.Config
 	Storage *storage.Resolver
+
+	opts   Options
+	mu     sync.Mutex
+	client *cluster.Client
 }
 
 // Open reads the settings.
@@ -29,7 +39,7 @@ func Open(opts Options) (*Site, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Site{Config: conf}
+	s := &Site{Config: conf, opts: opts}
 	s.Storage = storage.NewResolver(conf, map[string]storage.Driver{
 		storage.SchemeHDFS: s.connectHDFS,
 		storage.SchemeS3: func(ctx context.Context, bucket string) (storage.FileSystem, error) {
@@ -50,8 +60,28 @@ func (s *Site) connectHDFS(_ context.Context, authority string) (storage.FileSys
 	return hdfs.Connect(s.Config, authority, hdfs.Options{User: user})
 }
 
+// Cluster returns the one connection to HBase, which Close ends.
+func (s *Site) Cluster(ctx context.Context) (*cluster.Client, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.client != nil {
+		return s.client, nil
+	}
+	user, err := s.User()
+	if err != nil {
+		return nil, err
+	}
+	s.client, err = cluster.Connect(ctx, cluster.Options{Config: s.Config, User: user, Retries: s.opts.Retries, RetryDelay: s.opts.RetryDelay})
+	return s.client, err
+}
+
 // Close ends every connection. What was written has been committed before, so
 // a failure here would tell the caller nothing.
 func (s *Site) Close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.client != nil {
+		s.client.Close()
+	}
 	_ = s.Storage.Close()
 }

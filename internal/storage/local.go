@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"syscall"
+
+	"github.com/hfilekit/hfilekit/internal/atomicfile"
 )
 
 // Local returns the Path of a name on local disk, whatever it looks like.
@@ -44,12 +46,6 @@ func (localDisk) Open(_ context.Context, name string) (Reader, error) {
 	return localReader{file, info.Size()}, nil
 }
 
-type localWriter struct {
-	file *os.File
-	name string
-	done bool
-}
-
 func (d localDisk) Create(ctx context.Context, name string) (Writer, error) {
 	w, err := d.create(ctx, name)
 	if err != nil {
@@ -58,39 +54,11 @@ func (d localDisk) Create(ctx context.Context, name string) (Writer, error) {
 	return w, nil
 }
 
-func (d localDisk) create(ctx context.Context, name string) (*localWriter, error) {
+func (d localDisk) create(ctx context.Context, name string) (*atomicfile.File, error) {
 	if err := d.MkdirAll(ctx, filepath.Dir(name)); err != nil {
 		return nil, err
 	}
-	file, err := os.OpenFile(TempName(name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	return &localWriter{file: file, name: name}, err
-}
-
-func (w *localWriter) Write(b []byte) (int, error) { return w.file.Write(b) }
-
-func (w *localWriter) Commit() error { return w.commit(os.Rename) }
-
-func (w *localWriter) commit(rename func(from, to string) error) error {
-	defer w.Abort()
-	if err := w.file.Sync(); err != nil {
-		return err
-	}
-	if err := w.file.Close(); err != nil {
-		return err
-	}
-	if err := rename(w.file.Name(), w.name); err != nil {
-		return err
-	}
-	w.done = true
-	return syncDir(filepath.Dir(w.name))
-}
-
-func (w *localWriter) Abort() {
-	if !w.done {
-		w.done = true
-		_ = w.file.Close()
-		_ = os.Remove(w.file.Name())
-	}
+	return atomicfile.Create(name)
 }
 
 func (d localDisk) WriteNew(ctx context.Context, name string, content []byte) error {
@@ -102,7 +70,7 @@ func (d localDisk) WriteNew(ctx context.Context, name string, content []byte) er
 	if _, err := w.Write(content); err != nil {
 		return err
 	}
-	return w.commit(renameNew)
+	return w.CommitWith(renameNew)
 }
 
 // renameNew renames a file without replacing another: a link cannot.
@@ -111,15 +79,6 @@ func renameNew(from, to string) error {
 		return errors.Unwrap(err)
 	}
 	return os.Remove(from)
-}
-
-// syncDir makes a folder's entries durable.
-func syncDir(name string) error {
-	dir, err := os.Open(name)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }
 
 func (localDisk) Stat(_ context.Context, name string) (Info, error) {
@@ -186,7 +145,7 @@ func (localDisk) Rename(_ context.Context, from, to string) error {
 	if err := renameNew(from, to); err != nil {
 		return err
 	}
-	return syncDir(filepath.Dir(to))
+	return atomicfile.SyncDir(filepath.Dir(to))
 }
 
 func (localDisk) Remove(_ context.Context, name string) error { return os.Remove(name) }
@@ -205,7 +164,7 @@ func (d localDisk) MkdirAll(ctx context.Context, name string) error {
 	if err := os.MkdirAll(name, 0o777); err != nil {
 		return err
 	}
-	return syncDir(parent)
+	return atomicfile.SyncDir(parent)
 }
 
 func (localDisk) Close() error { return nil }

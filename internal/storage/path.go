@@ -68,6 +68,15 @@ func (p Path) Join(elements ...string) Path {
 	return p
 }
 
+// At returns the path of an absolute name on the same file system.
+func (p Path) At(name string) Path {
+	p.name = "/"
+	if p.shown = "/"; p.scheme != SchemeFile {
+		p.shown = p.URL()
+	}
+	return p.Join(name)
+}
+
 // Dir returns the folder that holds p.
 func (p Path) Dir() Path { return p.Join("..") }
 

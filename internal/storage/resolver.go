@@ -40,6 +40,18 @@ const defaultNamenodePort = ":8020"
 // Resolve reads a local path, or a file, hdfs, s3 or s3a URL. As in Hadoop,
 // a URL has no percent escapes, and hdfs:///path is on fs.defaultFS.
 func (r *Resolver) Resolve(ctx context.Context, text string) (Path, error) {
+	p, err := r.Parse(text)
+	if err != nil || p.fs != nil {
+		return p, err
+	}
+	if p.fs, err = r.connect(ctx, p.scheme, p.authority); err != nil {
+		return Path{}, fmt.Errorf("%s: %w", text, err)
+	}
+	return p, nil
+}
+
+// Parse is Resolve without the connection, for a Path that is only named and compared.
+func (r *Resolver) Parse(text string) (Path, error) {
 	if text == "" {
 		return Path{}, usage.Errorf("a path is empty")
 	}
@@ -76,10 +88,6 @@ func (r *Resolver) Resolve(ctx context.Context, text string) (Path, error) {
 		return Path{}, usage.Errorf("%s: the scheme %s is not supported; use a local path, hdfs://, s3:// or s3a://", text, p.scheme)
 	}
 	p.shown = spelled + "://" + p.authority + p.name
-	var err error
-	if p.fs, err = r.connect(ctx, p.scheme, p.authority); err != nil {
-		return Path{}, fmt.Errorf("%s: %w", text, err)
-	}
 	return p, nil
 }
 

@@ -18,7 +18,6 @@ import (
 	"github.com/hfilekit/hfilekit/internal/storage"
 )
 
-
 func key(name string) *string { return aws.String(name[1:]) }
 
 // prefix returns what the keys in a folder start with.

@@ -1,0 +1,167 @@
+package commit
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"syscall"
+
+	"github.com/hfilekit/hfilekit/internal/cluster"
+	"github.com/hfilekit/hfilekit/internal/storage"
+	"github.com/hfilekit/hfilekit/internal/storage/hdfs"
+)
+
+// The server gives no reason when permissions stop a load, and may stall for a
+// minute first. So this file checks beforehand all that modes and owners can tell.
+
+// checkAccess checks that we may load the table, and stage files for it.
+func (l *load) checkAccess(ctx context.Context) (err error) {
+	t, root := &l.target, l.site.Config.Get("hbase.rootdir")
+	switch {
+	case t.Table != nil:
+		if l.token, err = t.Client.PrepareBulkLoad(ctx, t.Name); errors.Is(err, cluster.ErrDenied) {
+			return fmt.Errorf("a bulk load needs the grant C (create) on table %s for %s: %w", t.Name, l.user, err)
+		} else if err != nil {
+			return err
+		}
+		root = l.token[:max(0, bytes.LastIndex([]byte(l.token), []byte("/staging/")))]
+	case l.opts.NoCreate:
+		return fmt.Errorf("table %s %w, and this job may not create it; create it first, or drop --no-create", t.Name, cluster.ErrNoTable)
+	case root == "" && l.opts.Staging == "":
+		return nil // the table, once it exists, tells where HBase keeps its files
+	default:
+		root = storage.Qualify(l.site.Config, l.user, root)
+	}
+	return l.openStaging(ctx, root)
+}
+
+func ownership(path storage.Path, info storage.Info) string {
+	return fmt.Sprintf("%s belongs to %s:%s and has mode %o", path, info.Owner, info.Group, info.Mode.Perm())
+}
+
+// nearest returns path, or the closest folder above it that we can see.
+func nearest(ctx context.Context, path storage.Path) (storage.Path, storage.Info, error) {
+	for {
+		info, err := path.Stat(ctx)
+		if path.Name() == "/" || !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
+			return path, info, err
+		}
+		path = path.Dir()
+	}
+}
+
+// explainDenial adds to a permission error who owns the path.
+func explainDenial(ctx context.Context, err error, path storage.Path, access string) error {
+	if !errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	if found, info, statErr := nearest(ctx, path); statErr == nil && info.Owner != "" {
+		return fmt.Errorf("%w: %s, and you need %s access", err, ownership(found, info), access)
+	}
+	return err
+}
+
+// mayWrite gives the benefit of the doubt to a group's bit, since only the namenode knows our groups.
+func (l *load) mayWrite(path storage.Path, info storage.Info) bool {
+	if info.Owner == l.user {
+		return info.Mode&0o200 != 0
+	}
+	return info.Mode&0o022 != 0 || l.mayChmod(path, info)
+}
+
+// mayChmod reports whether we own a file, or are HDFS's superuser, who can set the mode that it already has.
+func (l *load) mayChmod(path storage.Path, info storage.Info) bool {
+	if info.Owner == l.user {
+		return true
+	}
+	mode := info.Mode.Perm()
+	if info.Mode&fs.ModeSticky != 0 {
+		mode |= syscall.S_ISVTX
+	}
+	onHDFS, ok := path.FileSystem().(*hdfs.FileSystem)
+	return ok && onHDFS.Client.Chmod(path.Name(), mode) == nil
+}
+
+func (l *load) checkStaging(ctx context.Context) error {
+	const remedy = "pass --staging with a folder that you can write and HBase can read"
+	if !l.opts.DryRun {
+		if err := l.staging.MkdirAll(ctx); err != nil {
+			return fmt.Errorf("%w; %s", explainDenial(ctx, err, l.staging, "write"), remedy)
+		}
+	}
+	// On S3 this is what shows bad credentials or a missing bucket before the work.
+	dir, info, err := nearest(ctx, l.staging)
+	if err != nil || l.staging.Scheme() == storage.SchemeS3 {
+		return err
+	}
+	if !l.mayWrite(dir, info) && (dir.Scheme() != storage.SchemeFile || !l.opts.DryRun || os.Geteuid() != 0) {
+		return fmt.Errorf("%w: %s, and HBase requires that its caller, %s, can write the staged files; %s",
+			fs.ErrPermission, ownership(dir, info), l.user, remedy)
+	}
+	if dir.Scheme() != storage.SchemeFile || l.root.Scheme() != storage.SchemeFile {
+		return nil
+	}
+	// On local disk the server reads as the system user who owns its root folder.
+	root, err := l.root.Stat(ctx)
+	for ; err == nil && root.Owner != "root" && dir.Name() != "/"; dir = dir.Dir() {
+		if info, err = dir.Stat(ctx); err == nil && info.Owner != root.Owner && info.Mode&0o011 == 0 {
+			return fmt.Errorf("%w: %s, and HBase's user, %s, needs execute access to reach the staged files; %s",
+				fs.ErrPermission, ownership(dir, info), root.Owner, remedy)
+		}
+	}
+	return nil
+}
+
+// checkMovable checks that the server, acting as us, can move the user's own files and set their mode.
+func (l *load) checkMovable(ctx context.Context, pending []*piece) error {
+	return each(ctx, parallelProbes, pending, func(ctx context.Context, p *piece) error {
+		if p.Ours || !l.sentAsItIs(p) {
+			return nil
+		}
+		file, err := l.site.Storage.Resolve(ctx, p.URL)
+		if err != nil {
+			return err
+		}
+		for _, path := range []storage.Path{file, file.Dir()} {
+			info, err := path.Stat(ctx)
+			if err != nil {
+				return err
+			}
+			if !l.mayWrite(path, info) || !info.IsDir && !l.mayChmod(path, info) {
+				return fmt.Errorf("%w: %s. To move a file, %s must own it and have write access to it and its folder; "+
+					"change that, or load a copy by leaving out --move", fs.ErrPermission, ownership(path, info), l.user)
+			}
+		}
+		return nil
+	})
+}
+
+// checkFamilyFolders checks what the FILE store-file tracker needs: there the
+// server moves files into the table's own folders, acting as us.
+func (l *load) checkFamilyFolders(ctx context.Context, pending []*piece) error {
+	t, checked := &l.target, map[string]bool{}
+	for _, p := range pending {
+		family, _ := t.Table.Family(p.Family)
+		if checked[p.Family] || t.Table.StoreFileTracker(family) != "FILE" || !l.renames() || !l.staging.SameFileSystem(l.root) {
+			continue
+		}
+		checked[p.Family] = true
+		// A region's name ends in .FOLDER. (HBase: RegionInfo.encodeRegionName).
+		parts := bytes.Split(t.Regions[t.Regions.Find(p.First)].Name, []byte("."))
+		folder := l.staging.At(l.root.Name()).Join("data", cmp.Or(t.Name.Namespace, cluster.DefaultNamespace), t.Name.Qualifier,
+			string(parts[max(0, len(parts)-2)]), p.Family)
+		found, info, err := nearest(ctx, folder)
+		if err != nil {
+			return err
+		}
+		if !l.mayWrite(found, info) {
+			return fmt.Errorf("%w: %s, and under the FILE store-file tracker %s needs write access to the folder of family %s "+
+				"in each region; grant that, or load as %s", fs.ErrPermission, ownership(found, info), l.user, p.Family, info.Owner)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,112 @@
+package commit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/hfilekit/hfilekit/internal/storage"
+)
+
+const (
+	sampleSize     = 64 << 10
+	parallelProbes = 16
+)
+
+// fingerprint tells whether an input has changed, without reading all of it.
+type fingerprint struct {
+	URL     string `json:"url"`
+	Size    int64  `json:"size"`
+	ModTime int64  `json:"modified_ms"`
+	Samples uint64 `json:"samples"` // the xxhash64 of its start, middle and end
+}
+
+func takeFingerprint(ctx context.Context, path storage.Path) (fingerprint, error) {
+	info, err := path.Stat(ctx)
+	if err != nil {
+		return fingerprint{}, err
+	}
+	r, err := path.Open(ctx)
+	if err != nil {
+		return fingerprint{}, explainDenial(ctx, err, path, "read")
+	}
+	defer r.Close()
+	hash, slack := xxhash.New(), max(0, r.Size()-sampleSize)
+	for _, offset := range []int64{0, slack / 2, slack} {
+		if _, err := io.Copy(hash, io.NewSectionReader(r, offset, sampleSize)); err != nil {
+			return fingerprint{}, explainDenial(ctx, fmt.Errorf("reading %s: %w", path, err), path, "read")
+		}
+	}
+	return fingerprint{path.URL(), info.Size, info.ModTime.UnixMilli(), hash.Sum64()}, nil
+}
+
+// fingerprints describes the inputs that exist. Prepare reports those that do not.
+func (l *load) fingerprints(ctx context.Context) (prints []fingerprint, err error) {
+	if l.work.Inputs == nil {
+		return nil, nil
+	}
+	paths, err := l.work.Inputs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	err = each(ctx, parallelProbes, paths, func(ctx context.Context, path storage.Path) error {
+		taken, err := takeFingerprint(ctx, path)
+		if err == nil {
+			l.stateMu.Lock()
+			defer l.stateMu.Unlock()
+			prints = append(prints, taken)
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		return nil
+	})
+	return prints, err
+}
+
+func byURL(prints []fingerprint) map[string]fingerprint {
+	index := make(map[string]fingerprint, len(prints))
+	for _, taken := range prints {
+		index[taken.URL] = taken
+	}
+	return index
+}
+
+func (l *load) findChangedInput(ctx context.Context) (string, error) {
+	prints, err := l.fingerprints(ctx)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", err
+	}
+	missing := byURL(l.inputs)
+	for _, now := range prints {
+		if was, known := missing[now.URL]; !known {
+			return "the input " + now.URL + " is new", nil
+		} else if was != now {
+			return "the input " + now.URL + " has changed", nil
+		}
+	}
+	for _, now := range prints {
+		delete(missing, now.URL)
+	}
+	for _, p := range l.pieces {
+		if p.loaded || l.done {
+			delete(missing, p.URL) // --move has consumed it
+		}
+	}
+	for url := range missing {
+		return "the input " + url + " is gone", nil
+	}
+	return "", nil
+}
+
+// checkUnchanged fails if the user's file is no longer the one that Prepare checked.
+func checkUnchanged(ctx context.Context, path storage.Path, prints map[string]fingerprint) error {
+	now, err := takeFingerprint(ctx, path)
+	if err == nil && now != prints[path.URL()] {
+		return fmt.Errorf("%s has changed since it was checked; load files only once they are complete", path)
+	}
+	return err
+}

@@ -1,0 +1,157 @@
+package commit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hfilekit/hfilekit/hfile"
+	"github.com/hfilekit/hfilekit/internal/cluster"
+	"github.com/hfilekit/hfilekit/internal/escape"
+	"github.com/hfilekit/hfilekit/internal/usage"
+)
+
+// FileOptions returns the options of the files that HBase writes for a family.
+// A setting that we cannot write gives an error, and keeps its default.
+func FileOptions(family cluster.Family) (hfile.Options, error) {
+	options := hfile.Options{BlockSize: family.BlockSize()}
+	var problems [3]error
+	options.Compression, problems[0] = hfile.ParseCompression(family.Compression())
+	options.Encoding, problems[1] = hfile.ParseEncoding(family.Encoding())
+	if options.Bloom, problems[2] = hfile.ParseBloom(family.Bloom()); options.Bloom == hfile.BloomRowPrefix {
+		options.BloomPrefixLength = family.BloomPrefixLength()
+	}
+	return options, errors.Join(problems[:]...)
+}
+
+// OptionsOf returns the options that a file shows.
+func OptionsOf(info hfile.Info) hfile.Options {
+	return hfile.Options{
+		Compression: info.Compression, ZstdFraming: info.ZstdFraming, Encoding: info.Encoding,
+		Bloom: info.Bloom, BloomPrefixLength: info.BloomPrefixLength,
+	}
+}
+
+// NewFamily returns the descriptor of a family whose files have these options.
+func NewFamily(name string, options hfile.Options) cluster.Family {
+	attributes := cluster.Attributes{
+		cluster.AttrCompression: options.Compression.String(), cluster.AttrEncoding: options.Encoding.String(),
+		cluster.AttrBloom: options.Bloom.String(),
+	}
+	setIfGiven(attributes, cluster.AttrBlockSize, options.BlockSize)
+	setIfGiven(attributes, cluster.AttrBloomPrefixLength, options.BloomPrefixLength)
+	return cluster.Family{Name: name, Attributes: attributes}
+}
+
+func setIfGiven(attributes cluster.Attributes, key string, n int) {
+	if n != 0 {
+		attributes[key] = strconv.Itoa(n)
+	}
+}
+
+// ParseSplits reads --splits, in any order.
+func ParseSplits(keys []string) (splits [][]byte, err error) {
+	for _, key := range keys {
+		row, err := escape.Parse(key)
+		if err != nil {
+			return nil, usage.Errorf("--splits: %w", err)
+		}
+		splits = append(splits, row)
+	}
+	return splits, nil
+}
+
+// readTable fills in the target's table and regions, which stay nil where there is no table.
+func (l *load) readTable(ctx context.Context) (err error) {
+	t := &l.target
+	if t.Regions, err = t.Client.Regions(ctx, t.Name); errors.Is(err, cluster.ErrNoTable) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	t.Table, err = t.Client.Table(ctx, t.Name)
+	return err
+}
+
+// CheckFamily fails if the table exists and lacks the family.
+func (t *Target) CheckFamily(name string) error {
+	if t.Table == nil {
+		return cluster.CheckFamilyName(name)
+	}
+	if _, ok := t.Table.Family(name); ok {
+		return nil
+	}
+	var names []string
+	for _, family := range t.Table.Families {
+		names = append(names, family.Name)
+	}
+	return fmt.Errorf("table %s has no family %q, only %q; use one of those, or add it in the HBase shell", t.Name, name, names)
+}
+
+// createTable creates the table if it is missing, and records which table it is.
+func (l *load) createTable(ctx context.Context) error {
+	t, created := &l.target, false
+	if t.Table == nil {
+		if len(l.plan.Families) == 0 {
+			l.warn("table %s was not created, because the input names no family", t.Name)
+			return nil
+		}
+		table := &cluster.Table{Name: t.Name}
+		for _, family := range l.plan.Families {
+			family.Attributes = maps.Clone(family.Attributes)
+			setIfGiven(family.Attributes, cluster.AttrVersions, l.opts.MaxVersions)
+			setIfGiven(family.Attributes, cluster.AttrDFSReplication, l.opts.DFSReplication)
+			table.Families = append(table.Families, family)
+		}
+		t.Progress("creating the table", 0, 0)
+		err := t.Client.CreateTable(ctx, table, l.plan.Splits)
+		if created = !errors.Is(err, cluster.ErrTableExists); err != nil && created && !errors.Is(err, cluster.ErrUnknown) {
+			return err
+		}
+		if readErr := l.readTable(ctx); readErr != nil || t.Table == nil {
+			return errors.Join(err, readErr, fmt.Errorf("table %s was not created", t.Name))
+		}
+		// What the table is like is known only now, and more so if another job has made it.
+		if err := l.checkAccess(ctx); err != nil {
+			return err
+		}
+		if err := l.checkPlan(ctx); err != nil {
+			return err
+		}
+	}
+	identity, err := t.Client.Identity(ctx, t.Name)
+	if err != nil {
+		return err
+	}
+	return l.note(ctx, record{Table: &identity, Created: created})
+}
+
+// warnOfTable says what a bulk load does not do for the table, or for a family that gets files.
+func (l *load) warnOfTable(families map[string]bool) {
+	table := l.target.Table
+	if slices.ContainsFunc(table.Coprocessors(), func(class string) bool { return strings.HasPrefix(class, "org.apache.phoenix.") }) {
+		l.warn("%s is a Phoenix table: a bulk load updates none of its indexes, and adds neither its empty cell "+
+			"nor its encodings of columns and values", table.Name)
+	}
+	replicates := l.site.Config.Bool("hbase.replication.bulkload.enabled", false)
+	for _, family := range table.Families {
+		if !families[family.Name] {
+			continue
+		}
+		if family.Replicated() && !replicates && !l.opts.NoReplicate {
+			l.warn("family %s is replicated, but a bulk load does not reach peer clusters unless the servers have "+
+				"hbase.replication.bulkload.enabled; load each peer too", family.Name)
+		}
+		if family.Encrypted() {
+			l.warn("family %s is encrypted, but loaded files are not, until a major compaction rewrites them", family.Name)
+		}
+		if family.MOB() {
+			l.warn("family %s is a MOB family, but a bulk load writes no MOB files: large values stay in the store files "+
+				"until a compaction moves them", family.Name)
+		}
+	}
+}
