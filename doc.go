@@ -3,3 +3,6 @@
 //
 // To write or read single HFiles, use package hfile.
 package hfilekit
+
+// Version is the version of the library, the command and the bindings.
+const Version = "0.1.0"

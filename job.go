@@ -20,6 +20,7 @@ type Job struct {
 	Separator     string   `json:"separator,omitempty" group:"input" arg:"TEXT" help:"What separates fields, such as ';', '\\t' or '\\x01' (default: detected)."`
 	Charset       string   `json:"charset,omitempty" group:"input" arg:"NAME" help:"The character set of text inputs (default: UTF-8)."`
 	Fields        []string `json:"fields,omitempty" group:"input" arg:"A,B,C" help:"Field names, for files without a header."`
+	NoQuotes      bool     `json:"no_quotes,omitempty" group:"input" help:"Quotes in CSV and TSV are ordinary text."`
 	SkipLines     int      `json:"skip_lines,omitempty" group:"input" arg:"N" help:"Ignore this many lines at the top of each text file."`
 	Null          string   `json:"null,omitempty" group:"input" arg:"TEXT" help:"Text that stands for a missing value."`
 	DecimalMark   string   `json:"decimal_mark,omitempty" group:"input" arg:"MARK" help:"'.' or ',': what starts the fraction in number fields."`
@@ -70,7 +71,7 @@ type Job struct {
 	IndexBlockSize    string `json:"index_block_size,omitempty" group:"file" arg:"BYTES" help:"The size of an index block (default: 128KiB)."`
 	ZstdFraming       string `json:"zstd_framing,omitempty" group:"file" arg:"NAME" help:"plain or block (default: what hbase.io.compress.zstd.codec implies, else plain)."`
 	Created           *int64 `json:"created,omitempty" group:"file" arg:"MS" help:"The creation time to record in files, so that output can be reproduced."`
-	Threads           int    `json:"threads,omitempty" group:"file" arg:"N" help:"How many cores to use (default: all)."`
+	Threads           int    `json:"threads,omitempty" group:"threads" arg:"N" help:"How many cores to use (default: all)."`
 
 	HBaseSite  string            `json:"hbase_site,omitempty" group:"cluster" arg:"FILE" help:"The cluster's hbase-site.xml (default: in HBASE_CONF_DIR, else HBASE_HOME/conf)."`
 	ZooKeeper  string            `json:"zookeeper,omitempty" group:"cluster" arg:"HOST:PORT[,...]" help:"The ZooKeeper servers."`

@@ -73,7 +73,7 @@ func Compile(dir, classPath string) (string, error) {
 func Command(classPath string, args ...string) *exec.Cmd {
 	cmd := exec.Command("java", append(append([]string{}, Options...), args...)...)
 	cmd.Env = append(os.Environ(), "CLASSPATH="+classPath, "AWS_EC2_METADATA_DISABLED=true")
-	endWithParent(cmd)
+	EndWithParent(cmd)
 	return cmd
 }
 

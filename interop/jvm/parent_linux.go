@@ -5,6 +5,7 @@ import (
 	"syscall"
 )
 
-func endWithParent(cmd *exec.Cmd) {
+// EndWithParent makes the command end when this process does.
+func EndWithParent(cmd *exec.Cmd) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 }

@@ -4,5 +4,5 @@ package jvm
 
 import "os/exec"
 
-// Only Linux can end a child with its parent.
-func endWithParent(*exec.Cmd) {}
+// EndWithParent does nothing: only Linux can end a child with its parent.
+func EndWithParent(*exec.Cmd) {}

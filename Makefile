@@ -1,0 +1,65 @@
+# Each area adds its own steps to these lists, in mk/.
+BUILD_TARGETS := build/hfilekit
+TEST_TARGETS  := test-go
+SLOW_TARGETS  :=
+LINT_TARGETS  := lint-go
+BENCH_TARGETS := bench-writer bench-import
+
+GOLANGCI_VERSION := v2.15.0
+GOLANGCI := build/tools/golangci-lint-$(GOLANGCI_VERSION)
+FUZZ_TIME ?= 5m
+
+.DEFAULT_GOAL := build
+include $(wildcard mk/*.mk)
+
+.PHONY: build build/hfilekit build/testcluster example test test-go test-slow lint lint-go \
+	bench bench-writer bench-import fuzz clean
+.NOTPARALLEL:
+
+build: $(BUILD_TARGETS)
+
+build/hfilekit:
+	CGO_ENABLED=0 go build -o $@ ./cmd/hfilekit
+
+build/testcluster:
+	go build -o $@ ./interop/cmd/testcluster
+
+example: build/hfilekit
+	rm -rf build/example
+	build/hfilekit import examples/regions.csv --row-key code --splits G,P --compression snappy --out build/example
+	build/hfilekit verify build/example
+	build/hfilekit cat build/example | sed -n 1,3p
+
+# Every test shares the one HBase that testcluster starts.
+test: build/testcluster
+	build/testcluster run -- $(MAKE) $(TEST_TARGETS)
+
+test-go:
+	go test -count=1 -p 1 -timeout 30m ./...
+
+test-slow: $(SLOW_TARGETS)
+
+lint: $(LINT_TARGETS)
+
+lint-go: $(GOLANGCI)
+	$(GOLANGCI) run
+
+$(GOLANGCI):
+	GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
+	mv $(@D)/golangci-lint $@
+
+bench: $(BENCH_TARGETS)
+
+bench-writer:
+	go run ./bench/writer
+
+bench-import: build/hfilekit
+	go run ./bench/importing
+
+fuzz:
+	for target in $$(go test ./fuzz -list '^Fuzz' | grep '^Fuzz'); do \
+		go test ./fuzz -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZ_TIME) || exit 1; \
+	done
+
+clean:
+	rm -rf build

@@ -1,0 +1,127 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"reflect"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/hfilekit/hfilekit"
+	"github.com/hfilekit/hfilekit/internal/jobspec"
+	"github.com/hfilekit/hfilekit/internal/usage"
+)
+
+var groupTitles = map[string]string{
+	"input": "Input", "mapping": "Mapping", "sorting": "Sorting", "file": "Files", "cluster": "Cluster",
+	"creation": "A new table", "commit": "Committing", "load": "Committing", "hive": "Hive", "put": "Puts", "scan": "Rows",
+}
+
+// grammar is a command's arguments as a struct for kong, built from the Job's fields.
+type grammar struct {
+	command
+	value reflect.Value
+}
+
+func newGrammar(c command) grammar {
+	var fields []reflect.StructField
+	add := func(name string, typ reflect.Type, format string, args ...any) {
+		fields = append(fields, reflect.StructField{Name: name, Type: typ, Tag: reflect.StructTag(fmt.Sprintf(format, args...))})
+	}
+	if c.argument != "" {
+		add("Inputs", reflect.TypeFor[[]string](), `arg:"" optional:"" sep:"none" name:%q help:%q`, c.argument, c.argumentHelp)
+	}
+	if c.flags != nil {
+		add("Own", reflect.TypeOf(c.flags()).Elem(), `embed:""`)
+	}
+	if c.summary && !c.verbatim {
+		add("JobFile", reflect.TypeFor[string](), `name:"job" placeholder:"FILE.json" help:%q`,
+			"Read the job from this file, whose keys are the flags with underscores. Flags override it.")
+		add("JSON", reflect.TypeFor[bool](), `name:"json" help:"Print the summary as one JSON object."`)
+	}
+	for _, f := range jobspec.Fields(reflect.TypeFor[hfilekit.Job]()) {
+		if len(f.Groups) > 0 && f.AppliesTo(c.scope) {
+			typ, tag := flagOf(f)
+			add(f.Name, typ, "%s", tag)
+		}
+	}
+	return grammar{c, reflect.New(reflect.StructOf(fields)).Elem()}
+}
+
+// flagOf returns a type that is nil unless the flag is given, and its kong tag.
+func flagOf(f jobspec.Field) (reflect.Type, string) {
+	tag := fmt.Sprintf(`name:%q help:%q placeholder:%q`, f.Flag(), f.Tag.Get("help"), f.Tag.Get("arg"))
+	if title := groupTitles[f.Groups[0]]; title != "" {
+		tag += fmt.Sprintf(` group:%q`, title)
+	}
+	if short := f.Tag.Get("short"); short != "" {
+		tag += fmt.Sprintf(` short:%q`, short)
+	}
+	switch {
+	case f.Type == reflect.TypeFor[*bool]():
+		return f.Type, tag + ` negatable:""`
+	case f.Type.Kind() == reflect.Map:
+		return f.Type, tag + ` mapsep:"none"`
+	case f.Type.Kind() == reflect.Slice || f.Type.Kind() == reflect.Pointer:
+		return f.Type, tag
+	default:
+		return reflect.PointerTo(f.Type), tag
+	}
+}
+
+func (g grammar) option() kong.Option {
+	var tags []string
+	if g.verbatim {
+		tags = append(tags, `passthrough:""`)
+	}
+	return kong.DynamicCommand(g.name, g.help, "", g.value.Addr().Interface(), tags...)
+}
+
+// fill builds the invocation from the job file and the parsed flags.
+func (g grammar) fill(in *invocation) error {
+	if own := g.value.FieldByName("Own"); own.IsValid() {
+		in.flags = own.Addr().Interface()
+	}
+	in.json = false
+	if g.summary && !g.verbatim {
+		in.json = g.value.FieldByName("JSON").Bool()
+		if err := readJobFile(g.value.FieldByName("JobFile").String(), &in.job); err != nil {
+			return err
+		}
+	}
+	job := reflect.ValueOf(&in.job).Elem()
+	for _, f := range jobspec.Fields(job.Type()) {
+		given, field := g.value.FieldByName(f.Name), job.FieldByIndex(f.Index)
+		switch {
+		case !given.IsValid() || given.IsNil():
+		case given.Kind() == reflect.Map && !field.IsNil():
+			maps.Copy(field.Interface().(map[string]string), given.Interface().(map[string]string))
+		case given.Type() == field.Type():
+			field.Set(given)
+		default:
+			field.Set(given.Elem())
+		}
+	}
+	if count := len(in.job.Inputs); g.argument != "" && !g.verbatim && (count == 0 || g.single && count > 1) {
+		return usage.Errorf("%s needs one %s, and has %d; see hfilekit %[1]s --help", g.name, strings.ToUpper(g.argument), count)
+	}
+	return nil
+}
+
+func readJobFile(name string, job *hfilekit.Job) error {
+	if name == "" {
+		return nil
+	}
+	content, err := os.ReadFile(name)
+	if err == nil {
+		err = json.Unmarshal(bytes.TrimPrefix(content, []byte("\uFEFF")), job)
+	}
+	if err != nil {
+		return usage.Errorf("--job %s: %w", name, err)
+	}
+	return nil
+}

@@ -1,0 +1,60 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/hfilekit/hfilekit"
+	"github.com/hfilekit/hfilekit/internal/escape"
+	"github.com/hfilekit/hfilekit/internal/units"
+)
+
+// report prints a job's result and passes its error on: the summary under
+// --json, and otherwise, after success, text.
+func (in *invocation) report(summary hfilekit.Summary, jobErr error, text string) error {
+	in.console.close()
+	in.printed = true
+	var err error
+	if in.json {
+		if jobErr != nil {
+			summary.Error = jobErr.Error()
+		}
+		err = printJSON(summary)
+	} else if jobErr == nil && text != "" {
+		_, err = fmt.Println(escape.Terminal(text))
+	}
+	return errors.Join(jobErr, err)
+}
+
+func printJSON(value any) error {
+	encoder := json.NewEncoder(os.Stdout)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+// counts describes the numbers that most summaries have.
+func counts(s hfilekit.Summary) string {
+	text := plural(s.Rows, "row") + ", " + plural(s.Cells, "cell")
+	if s.Files > 0 {
+		text += fmt.Sprintf(", %s (%s)", plural(int64(s.Files), "file"), units.Size(s.Bytes))
+	}
+	if s.Duplicates > 0 {
+		text += ", " + plural(s.Duplicates, "duplicate")
+	}
+	if s.LargestShift > 0 {
+		text += fmt.Sprintf(" (kept as versions up to %d ms later)", s.LargestShift)
+	}
+	if s.Rejected > 0 {
+		text += fmt.Sprintf(", %d rejected", s.Rejected)
+	}
+	return text
+}
+
+func plural(n int64, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
