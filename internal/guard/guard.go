@@ -41,3 +41,8 @@ func WithContext(ctx context.Context) (Group, context.Context) {
 func (g Group) Go(f func() error) {
 	g.Group.Go(func() error { return Call(f) })
 }
+
+// TryGo is Go where the limit allows another goroutine now, and reports whether it did.
+func (g Group) TryGo(f func() error) bool {
+	return g.Group.TryGo(func() error { return Call(f) })
+}

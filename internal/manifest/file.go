@@ -51,20 +51,41 @@ type Tally struct {
 	file    File
 	lastRow []byte
 	scratch []byte
+	ends    []int
 }
 
 // Add counts a cell.
 func (t *Tally) Add(c *keyvalue.Cell) {
-	if t.file.Cells == 0 {
-		t.file.Family, t.file.FirstRow = escape.String(c.Family), escape.String(c.Row)
-	}
-	if t.file.Cells == 0 || !bytes.Equal(c.Row, t.lastRow) {
-		t.lastRow = append(t.lastRow[:0], c.Row...)
-		t.file.Rows++
-	}
-	t.file.Cells++
+	t.count(c, 1)
 	t.scratch = keyvalue.AppendCell(t.scratch[:0], c)
 	t.file.Digest += Digest(xxhash.Sum64(t.scratch))
+}
+
+// AddRow counts one or more cells of one row.
+func (t *Tally) AddRow(cells []keyvalue.Cell) {
+	t.count(&cells[0], len(cells))
+	// Hashing bytes straight after storing them stalls the processor, so all are stored first.
+	t.scratch, t.ends = t.scratch[:0], t.ends[:0]
+	for i := range cells {
+		t.scratch = keyvalue.AppendCell(t.scratch, &cells[i])
+		t.ends = append(t.ends, len(t.scratch))
+	}
+	start := 0
+	for _, end := range t.ends {
+		t.file.Digest += Digest(xxhash.Sum64(t.scratch[start:end]))
+		start = end
+	}
+}
+
+func (t *Tally) count(first *keyvalue.Cell, cells int) {
+	if t.file.Cells == 0 {
+		t.file.Family, t.file.FirstRow = escape.String(first.Family), escape.String(first.Row)
+	}
+	if t.file.Cells == 0 || !bytes.Equal(first.Row, t.lastRow) {
+		t.lastRow = append(t.lastRow[:0], first.Row...)
+		t.file.Rows++
+	}
+	t.file.Cells += int64(cells)
 }
 
 // File returns the description of a file that holds the cells.

@@ -30,6 +30,9 @@ func (r Record) Row() []byte {
 	return r[2:end:end]
 }
 
+// Cells returns the record's packed cells, for Unpacker.UnpackCells.
+func (r Record) Cells() []byte { return r[2+len(r.Row()):] }
+
 // Batch packs records, in input order. The zero value is empty. It checks
 // nothing: whoever fills it holds each cell to keyvalue.Cell.Validate.
 //

@@ -21,14 +21,16 @@ func (u *Unpacker) Reset() { u.Cells, u.tags = u.Cells[:0], u.tags[:0] }
 
 // Unpack appends the record's cells to Cells, in the order in which they were
 // added. They point into the record.
-func (u *Unpacker) Unpack(r Record) {
+func (u *Unpacker) Unpack(r Record) { u.UnpackCells(r.Row(), r.Cells()) }
+
+// UnpackCells is Unpack for a record that is held in two parts.
+func (u *Unpacker) UnpackCells(row, r []byte) {
 	var (
-		row       = r.Row()
 		typ       keyvalue.Type
 		timestamp uint64
 		tags      []keyvalue.Tag
 	)
-	for at := 2 + len(row); at < len(r); {
+	for at := 0; at < len(r); {
 		var head uint64
 		if head, at = uvarintAt(r, at); head&1 != 0 {
 			var packedTags []byte

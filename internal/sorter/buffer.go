@@ -1,0 +1,139 @@
+package sorter
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"sort"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/hfilekit/hfilekit/internal/units"
+)
+
+// A pair, in a buffer and in a run. Integers are little-endian.
+//
+//	keyLen    uint32
+//	valueLen  uint32
+//	key, value
+const pairHeaderSize = 8
+
+const entrySize = int(unsafe.Sizeof(entry{}))
+
+// footprint is what a pair takes of a buffer: its bytes, its entry, the entry's
+// twin during the sort, and slack to align the entries.
+func footprint(key, value []byte) int { return pairHeaderSize + len(key) + len(value) + 3*entrySize }
+
+func pairLengths(header []byte) (keyLen, valueLen int) {
+	both := binary.LittleEndian.Uint64(header)
+	return int(uint32(both)), int(both >> 32)
+}
+
+func appendPairHeader(dst, key, value []byte) []byte {
+	return binary.LittleEndian.AppendUint64(dst, uint64(len(key))|uint64(len(value))<<32)
+}
+
+// buffer holds pairs, and after them their entries. Its memory is mapped: on
+// the heap, the collector would let as much garbage again pile up beside it.
+type buffer struct {
+	memory  []byte
+	used    int
+	count   int
+	shared  int     // the bytes that all keys start with
+	entries []entry // in order, once sorted
+}
+
+func newBuffer(size int) (*buffer, error) {
+	memory, err := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE)
+	if err != nil {
+		return nil, fmt.Errorf("reserving %s to sort in: %w; lower --memory", units.Size(int64(size)), err)
+	}
+	preferHugePages(memory)
+	return &buffer{memory: memory}, nil
+}
+
+func (b *buffer) close() { _ = unix.Munmap(b.memory) } // It fails only for memory that is not mapped.
+
+func (b *buffer) reset() { *b = buffer{memory: b.memory} }
+
+// add reports whether the pair had room.
+func (b *buffer) add(key, value []byte) bool {
+	if b.used+2*entrySize*b.count+footprint(key, value) > len(b.memory) {
+		return false
+	}
+	if b.count == 0 {
+		b.shared = len(key)
+	} else {
+		prefix := b.memory[pairHeaderSize:]
+		for b.shared = min(b.shared, len(key)); !bytes.Equal(key[:b.shared], prefix[:b.shared]); {
+			b.shared--
+		}
+	}
+	b.used = len(append(append(appendPairHeader(b.memory[:b.used], key, value), key...), value...))
+	b.count++
+	return true
+}
+
+func (b *buffer) pair(offset int) (key, value []byte) {
+	keyLen, valueLen := pairLengths(b.memory[offset:])
+	pair := b.memory[offset+pairHeaderSize:][:keyLen+valueLen]
+	return pair[:keyLen:keyLen], pair[keyLen:]
+}
+
+func (b *buffer) key(e entry) []byte {
+	key, _ := b.pair(e.offset)
+	return key
+}
+
+func (b *buffer) sort(threads int) error {
+	aligned := (b.used + entrySize - 1) / entrySize * entrySize
+	both := unsafe.Slice((*entry)(unsafe.Pointer(unsafe.SliceData(b.memory[aligned:]))), 2*b.count)
+	b.entries = both[:b.count]
+	offset := 0
+	for i := range b.entries {
+		key, value := b.pair(offset)
+		b.entries[i] = entry{digitsOf(key, b.shared), offset}
+		offset += pairHeaderSize + len(key) + len(value)
+	}
+	return radixSort(b, both[b.count:], threads)
+}
+
+// bufferCursor reads a sorted buffer.
+type bufferCursor struct {
+	*buffer
+	at      int
+	touched int
+	sink    byte
+}
+
+func (c *bufferCursor) seek(start []byte) {
+	c.at = sort.Search(len(c.entries), func(i int) bool { return bytes.Compare(c.key(c.entries[i]), start) >= 0 }) - 1
+	c.touched = 0
+}
+
+func (c *bufferCursor) next() (key []byte, ok bool, err error) {
+	if c.at++; c.at >= len(c.entries) {
+		return nil, false, nil
+	}
+	if c.at >= c.touched {
+		c.touch()
+	}
+	return c.key(c.entries[c.at]), true, nil
+}
+
+// touch reads from the next pairs, which lie far apart, so that their cache misses overlap.
+func (c *bufferCursor) touch() {
+	const pairs, line = 32, 64
+	c.touched = min(c.at+pairs, len(c.entries))
+	for _, e := range c.entries[c.at:c.touched] {
+		if m := c.memory[e.offset:]; len(m) > 4*line {
+			c.sink += m[0] + m[line] + m[2*line] + m[3*line] + m[4*line]
+		}
+	}
+}
+
+func (c *bufferCursor) value(*[]byte) ([]byte, error) {
+	_, value := c.pair(c.entries[c.at].offset)
+	return value, nil
+}

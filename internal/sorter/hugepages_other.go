@@ -1,0 +1,5 @@
+//go:build !linux
+
+package sorter
+
+func preferHugePages([]byte) {}
