@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"math"
 
 	"github.com/hfilekit/hfilekit/internal/source/rows"
 	"github.com/hfilekit/hfilekit/internal/value"
@@ -133,12 +132,16 @@ func (r *reader) unquote(opening int) (field []byte, closing int, err error) {
 	}
 }
 
-// Split returns the fields of each record in text, and nil for one with a
-// broken quote. It is the splitter alone, with no header and no blank lines dropped.
-func Split(text []byte, separator string) (records [][]string) {
-	r := reader{Syntax: &Syntax{separator: []byte(separator), newline: '\n'}, text: text}
-	for _, record := range r.sample(math.MaxInt) {
-		records = append(records, record.fields)
+// Splitter returns a syntax with no header, and a function that gives the fields of each
+// record in a text, or nil for one with a broken quote. It lets tests see the splitter alone.
+func Splitter(separator string) (rows.Syntax, func(text []byte) [][]string) {
+	syntax := &Syntax{separator: []byte(separator), newline: '\n'}
+	return syntax, func(text []byte) (records [][]string) {
+		for _, record := range (&reader{Syntax: syntax, text: text}).sample(len(text)) {
+			if len(record.text) > 0 {
+				records = append(records, record.fields)
+			}
+		}
+		return records
 	}
-	return records
 }
