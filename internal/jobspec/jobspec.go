@@ -19,13 +19,14 @@ var scopes = map[string][]string{
 	"import": {
 		"out", "table", "input", "mapping", "sorting", "file", "threads", "cluster", "creation", "commit", "catalog", "hive",
 	},
-	"load":   {"table", "file", "threads", "cluster", "creation", "regions", "temp_dir", "commit", "load"},
-	"put":    {"table", "input", "mapping", "file", "threads", "cluster", "creation", "catalog", "put"},
-	"scan":   {"table", "cluster", "catalog", "scan"},
-	"schema": {"table", "cluster", "hive_table"},
-	"verify": {"table", "threads", "cluster"},
-	"write":  {"file", "threads", "timestamp", "cluster"},
-	"read":   {"cluster"},
+	"import --out": {"out", "input", "mapping", "sorting", "file", "threads", "cluster", "catalog", "verify"},
+	"load":         {"table", "file", "threads", "cluster", "creation", "regions", "temp_dir", "commit", "load"},
+	"put":          {"table", "input", "mapping", "file", "threads", "cluster", "creation", "catalog", "put"},
+	"scan":         {"table", "cluster", "catalog", "scan"},
+	"schema":       {"table", "cluster", "hive_table"},
+	"verify":       {"table", "threads", "cluster"},
+	"write":        {"file", "threads", "timestamp", "cluster"},
+	"read":         {"cluster"},
 }
 
 // Field is one field of a job.

@@ -34,6 +34,9 @@ const (
 // progressStep is how many bytes of records pass between two reports.
 const progressStep = 4 << 20
 
+// MinMemory is the smallest budget that a job may ask for.
+const MinMemory = 64 << 10
+
 // Options describe the files. Dir, Columns and Family are required.
 type Options struct {
 	Dir     storage.Path

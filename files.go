@@ -1,0 +1,90 @@
+package hfilekit
+
+import (
+	"context"
+	"path"
+	"strings"
+
+	"github.com/hfilekit/hfilekit/hfile"
+	"github.com/hfilekit/hfilekit/internal/storage"
+	"github.com/hfilekit/hfilekit/internal/usage"
+)
+
+// EachFile opens in turn each HFile that job.Inputs names or holds, on local
+// disk, HDFS or S3. The reader is valid during the call. In folders, names that
+// start with an underscore or a dot are left out.
+func EachFile(ctx context.Context, job Job, visit func(name string, file *hfile.Reader) error) error {
+	_, err := runJob(job, "read", func(r *run) error {
+		return r.eachInput(ctx, func(root storage.Path) error {
+			files, err := findFiles(ctx, root)
+			for i := 0; err == nil && i < len(files); i++ {
+				err = files[i].read(ctx, func(file *hfile.Reader) error { return visit(files[i].String(), file) })
+			}
+			return err
+		})
+	})
+	return err
+}
+
+func (r *run) eachInput(ctx context.Context, visit func(storage.Path) error) error {
+	if len(r.job.Inputs) == 0 {
+		return usage.Errorf("name at least one HFile or folder")
+	}
+	for _, input := range r.job.Inputs {
+		if input == "-" {
+			return usage.Errorf("an HFile is read from its end, so it cannot come from standard input; name the file")
+		}
+		root, err := r.site.Storage.Resolve(ctx, input)
+		if err == nil {
+			err = visit(root)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// foundFile is a file that an input names or holds.
+type foundFile struct {
+	storage.Path
+	relative string // to the input; empty where it is the input
+	size     int64
+}
+
+func findFiles(ctx context.Context, root storage.Path) ([]foundFile, error) {
+	info, err := root.Stat(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return appendFiles(ctx, nil, foundFile{root, "", info.Size}, info.IsDir)
+}
+
+func appendFiles(ctx context.Context, files []foundFile, at foundFile, isDir bool) ([]foundFile, error) {
+	if !isDir {
+		return append(files, at), nil
+	}
+	entries, err := at.List(ctx)
+	for i := 0; err == nil && i < len(entries); i++ {
+		// A family may start with an underscore, but not with a dot.
+		e := entries[i]
+		isFamily := e.IsDir && at.relative == "" && e.Name != "_temporary" && e.Name != "_logs"
+		if !strings.HasPrefix(e.Name, ".") && (isFamily || !strings.HasPrefix(e.Name, "_")) {
+			files, err = appendFiles(ctx, files, foundFile{at.Join(e.Name), path.Join(at.relative, e.Name), e.Size}, e.IsDir)
+		}
+	}
+	return files, err
+}
+
+func (f foundFile) read(ctx context.Context, use func(*hfile.Reader) error) error {
+	in, err := f.Open(ctx)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	file, err := hfile.NewReader(in, in.Size(), f.String())
+	if err != nil {
+		return err
+	}
+	return use(file)
+}

@@ -1,0 +1,87 @@
+package hfilekit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+
+	"github.com/hfilekit/hfilekit/hfile"
+	"github.com/hfilekit/hfilekit/internal/ingest"
+	"github.com/hfilekit/hfilekit/internal/jobspec"
+	"github.com/hfilekit/hfilekit/internal/manifest"
+	"github.com/hfilekit/hfilekit/internal/storage"
+	"github.com/hfilekit/hfilekit/internal/usage"
+)
+
+// Import turns the records of job.Inputs into sorted, region-aligned HFiles. It
+// leaves them in job.Out with a manifest, or commits them to job.Table.
+func Import(ctx context.Context, job Job) (Summary, error) {
+	return runJob(job, "import", func(r *run) error {
+		if (job.Out == "") == (job.Table == "") {
+			return usage.Errorf("give either --out DIR to write HFiles, or --table NAME to load them into HBase")
+		}
+		in, err := r.job.records()
+		if err != nil {
+			return err
+		}
+		if _, err := r.sortOptions(in); err != nil {
+			return err
+		}
+		if job.Table != "" {
+			return r.importToTable(ctx, in)
+		}
+		return r.importToFolder(ctx, in)
+	})
+}
+
+func (r *run) importToFolder(ctx context.Context, in *ingest.Stream) error {
+	if err := jobspec.CheckScope(*r.job, "import --out"); err != nil {
+		return err
+	}
+	if _, err := r.fileOptions(hfile.Options{}); err != nil {
+		return err
+	}
+	splits, err := r.splits()
+	if err != nil {
+		return err
+	}
+	dir, err := r.site.Storage.Resolve(ctx, r.job.Out)
+	if err != nil {
+		return err
+	}
+	if err := refuseFiles(ctx, dir, dir); err != nil {
+		return err
+	}
+	result, err := r.buildFiles(ctx, in, filePlan{
+		dir: dir, splits: splits, regions: r.job.Regions,
+		read: ingest.Run{Timestamp: r.started.UnixMilli(), Seed: rand.Uint64(), Counter: rand.Uint32()},
+	})
+	if err != nil {
+		return err
+	}
+	if err := manifest.Write(ctx, dir, result.Files); err != nil || !r.job.Verify {
+		return err
+	}
+	_, err = r.verifyPath(ctx, dir)
+	return err
+}
+
+// refuseFiles fails if there is a file at or under dir, which is in the output folder out.
+func refuseFiles(ctx context.Context, out, dir storage.Path) error {
+	info, err := dir.Stat(ctx)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err != nil:
+		return err
+	case !info.IsDir:
+		return fmt.Errorf("the output folder %s is not empty: there is %s; remove it, or choose another --out", out, dir)
+	}
+	entries, err := dir.List(ctx)
+	for i := 0; err == nil && i < len(entries); i++ {
+		err = refuseFiles(ctx, out, dir.Join(entries[i].Name))
+	}
+	return err
+}
