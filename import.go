@@ -2,16 +2,12 @@ package hfilekit
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io/fs"
 	"math/rand/v2"
 
 	"github.com/hfilekit/hfilekit/hfile"
 	"github.com/hfilekit/hfilekit/internal/ingest"
 	"github.com/hfilekit/hfilekit/internal/jobspec"
 	"github.com/hfilekit/hfilekit/internal/manifest"
-	"github.com/hfilekit/hfilekit/internal/storage"
 	"github.com/hfilekit/hfilekit/internal/usage"
 )
 
@@ -51,7 +47,7 @@ func (r *run) importToFolder(ctx context.Context, in *ingest.Stream) error {
 	if err != nil {
 		return err
 	}
-	if err := refuseFiles(ctx, dir, dir); err != nil {
+	if err := manifest.RefuseFiles(ctx, dir); err != nil {
 		return err
 	}
 	result, err := r.buildFiles(ctx, in, filePlan{
@@ -65,23 +61,5 @@ func (r *run) importToFolder(ctx context.Context, in *ingest.Stream) error {
 		return err
 	}
 	_, err = r.verifyPath(ctx, dir)
-	return err
-}
-
-// refuseFiles fails if there is a file at or under dir, which is in the output folder out.
-func refuseFiles(ctx context.Context, out, dir storage.Path) error {
-	info, err := dir.Stat(ctx)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return nil
-	case err != nil:
-		return err
-	case !info.IsDir:
-		return fmt.Errorf("the output folder %s is not empty: there is %s; remove it, or choose another --out", out, dir)
-	}
-	entries, err := dir.List(ctx)
-	for i := 0; err == nil && i < len(entries); i++ {
-		err = refuseFiles(ctx, out, dir.Join(entries[i].Name))
-	}
 	return err
 }

@@ -37,10 +37,10 @@ const progressStep = 4 << 20
 // MinMemory is the smallest budget that a job may ask for.
 const MinMemory = 64 << 10
 
-// Options describe the files. Dir, Columns and Family are required.
+// Options describe the files. Dir and Family are required.
 type Options struct {
 	Dir     storage.Path
-	Columns *record.Columns
+	Columns *record.Columns // of the records, if they use numbered columns
 	// Family returns a family's file options, or why it is not allowed.
 	Family func(name string) (hfile.Options, error)
 
@@ -85,7 +85,7 @@ type Builder struct {
 func NewBuilder(ctx context.Context, options Options) (*Builder, error) {
 	options.Memory = cmp.Or(options.Memory, DefaultMemory)
 	options.MaxFileSize = cmp.Or(options.MaxFileSize, defaultMaxFileSize)
-	options.Threads = min(cmp.Or(options.Threads, runtime.GOMAXPROCS(0)), max(runtime.GOMAXPROCS(0), 4))
+	options.Threads = min(cmp.Or(max(options.Threads, 0), runtime.GOMAXPROCS(0)), max(runtime.GOMAXPROCS(0), 4))
 	var err error
 	if options.Splits, err = SortSplits(options.Splits); err != nil {
 		return nil, err
