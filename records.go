@@ -3,7 +3,6 @@ package hfilekit
 import (
 	"context"
 
-	"github.com/hfilekit/hfilekit/internal/guard"
 	"github.com/hfilekit/hfilekit/internal/ingest"
 	"github.com/hfilekit/hfilekit/internal/mapping"
 	"github.com/hfilekit/hfilekit/internal/source"
@@ -14,7 +13,7 @@ func (j *Job) records(extras ...mapping.Extra) (*ingest.Stream, error) {
 	return ingest.Open(ingest.Options{
 		Source: source.Options{
 			Inputs: j.Inputs, Stdin: j.Stdin, Format: j.Format, Separator: j.Separator, Charset: j.Charset,
-			Fields: j.Fields, SkipLines: j.SkipLines, MaxRecordSize: j.MaxRecordSize, Follow: j.Follow,
+			Fields: j.Fields, SkipLines: j.SkipLines, NoQuotes: j.NoQuotes, MaxRecordSize: j.MaxRecordSize, Follow: j.Follow,
 		},
 		Mapping: mapping.Options{
 			Null: j.Null, DecimalMark: j.DecimalMark, TimeFormat: j.TimeFormat, TimeZone: j.TimeZone,
@@ -35,16 +34,12 @@ func (j *Job) records(extras ...mapping.Extra) (*ingest.Stream, error) {
 // inputs, in order, so that a caller can share the records out by region. A key
 // is valid during the call. Where the job has Rejects, a record that has no key gives nil.
 func RowKeys(ctx context.Context, job Job, each func(key []byte) error) error {
-	return guard.Call(func() error {
+	_, err := runJob(job, "import", func(r *run) error {
 		records, err := job.records()
 		if err != nil {
 			return err
 		}
-		site, err := job.site()
-		if err != nil {
-			return err
-		}
-		defer site.Close()
-		return records.Keys(ctx, site.Storage, each)
+		return records.Keys(ctx, r.site.Storage, each)
 	})
+	return err
 }
