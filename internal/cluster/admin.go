@@ -38,7 +38,7 @@ func (c *Client) callMaster(ctx context.Context, again func(error) bool, method 
 // Table returns a table's descriptor, or ErrNoTable. Under access control this
 // is ErrDenied for a user who may only read or write; Regions is open to all.
 func (c *Client) Table(ctx context.Context, name TableName) (*Table, error) {
-	response, err := c.callMaster(ctx, repeatable, "GetTableDescriptors", message(nil).withBytes(1, name.message()))
+	response, err := c.callMaster(ctx, repeatable, "GetTableDescriptors", message(nil).WithBytes(1, name.message()))
 	if errors.Is(err, ErrDenied) && rpc.Threw(err, "AccessDeniedException") {
 		return nil, fmt.Errorf("reading the descriptor of table %s, which needs the grant C (create) on it: %w", name, err)
 	}
@@ -46,10 +46,10 @@ func (c *Client) Table(ctx context.Context, name TableName) (*Table, error) {
 		return nil, fmt.Errorf("reading the descriptor of table %s: %w", name, changedNothing(err))
 	}
 	var schema pb.TableSchema
-	if response.get(1) == nil {
+	if response.Get(1) == nil {
 		return nil, fmt.Errorf("table %s %w", name, ErrNoTable)
 	}
-	if err := proto.Unmarshal(response.get(1), &schema); err != nil {
+	if err := proto.Unmarshal(response.Get(1), &schema); err != nil {
 		return nil, fmt.Errorf("reading the descriptor of table %s: %w", name, err)
 	}
 	return tableFromSchema(name, &schema), nil
@@ -59,12 +59,12 @@ func (c *Client) Table(ctx context.Context, name TableName) (*Table, error) {
 // that family. On a cluster without access control everyone has.
 func (c *Client) Allowed(ctx context.Context, name TableName, family string, right Right) (bool, error) {
 	const tablePermission = 3
-	scope := message(nil).withBytes(1, name.message()).withInt(4, int(right))
+	scope := message(nil).WithBytes(1, name.message()).WithInt(4, int(right))
 	if family != "" {
-		scope = scope.withString(2, family)
+		scope = scope.WithString(2, family)
 	}
-	permission := message(nil).withInt(1, tablePermission).withBytes(4, scope)
-	response, err := c.callMaster(ctx, repeatable, "HasUserPermissions", message(nil).withBytes(2, permission))
+	permission := message(nil).WithInt(1, tablePermission).WithBytes(4, scope)
+	response, err := c.callMaster(ctx, repeatable, "HasUserPermissions", message(nil).WithBytes(2, permission))
 	// The master refuses the question where AccessController is absent. Another
 	// authorizer, such as Ranger, gives its verdict on the call itself.
 	if rpc.Threw(err, "DoNotRetryIOException", "UnsupportedOperationException") {
@@ -73,7 +73,7 @@ func (c *Client) Allowed(ctx context.Context, name TableName, family string, rig
 	if err != nil {
 		return false, fmt.Errorf("asking for the rights on table %s: %w", name, changedNothing(err))
 	}
-	return response.number(1) != 0, nil
+	return response.Number(1) != 0, nil
 }
 
 // CreateTable creates a table, and its namespace if that is missing, and waits
@@ -92,8 +92,8 @@ func (c *Client) CreateTable(ctx context.Context, table *Table, splits [][]byte)
 	// Asking first whether the namespace exists would need the right to administer it.
 	err = c.runProcedure(ctx, "CreateTable", request)
 	if rpc.Threw(err, "NamespaceNotFoundException") {
-		descriptor := message(nil).withString(1, table.Name.namespace())
-		err = c.runProcedure(ctx, "CreateNamespace", message(nil).withBytes(1, descriptor))
+		descriptor := message(nil).WithString(1, table.Name.namespace())
+		err = c.runProcedure(ctx, "CreateNamespace", message(nil).WithBytes(1, descriptor))
 		if err != nil && !rpc.Threw(err, "NamespaceExistException") {
 			return fmt.Errorf("creating namespace %s: %w", table.Name.Namespace, err)
 		}
@@ -112,16 +112,16 @@ func (c *Client) CreateTable(ctx context.Context, table *Table, splits [][]byte)
 // runProcedure makes a call whose reply is a procedure's id, and waits for that procedure.
 func (c *Client) runProcedure(ctx context.Context, method string, request message) error {
 	started, err := c.callMaster(ctx, Transient, method, request)
-	if err != nil || started.get(1) == nil {
+	if err != nil || started.Get(1) == nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.longTimeout)
 	defer cancel()
-	id := started.number(1)
+	id := started.Number(1)
 	for pause := 10 * time.Millisecond; ; pause = min(pause*5/4, time.Second) {
 		_ = sleep(ctx, pause) // the call reports an ended context
 		var result pb.GetProcedureResultResponse
-		response, err := c.callMaster(ctx, repeatable, "getProcedureResult", message(nil).withInt(1, int(id)))
+		response, err := c.callMaster(ctx, repeatable, "getProcedureResult", message(nil).WithInt(1, int(id)))
 		if err == nil {
 			err = proto.Unmarshal(response, &result)
 		}

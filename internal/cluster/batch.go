@@ -68,8 +68,8 @@ func (b *Batch) Add(region *Region, cells []keyvalue.Cell) error {
 			r.cells = appendCell(r.cells, &cells[n])
 		}
 		b.mutation = appendMutation(b.mutation[:0], first, n)
-		b.action = b.action[:0].withInt(1, len(r.ends)).withBytes(2, b.mutation)
-		r.actions = r.actions.withBytes(3, b.action)
+		b.action = b.action[:0].WithInt(1, len(r.ends)).WithBytes(2, b.mutation)
+		r.actions = r.actions.WithBytes(3, b.action)
 		cells = cells[n:]
 	}
 	r.ends = append(r.ends, writeEnd{b.writes, len(r.actions), len(r.cells), count})
@@ -136,10 +136,10 @@ func appendMutation(m message, first *keyvalue.Cell, cells int) message {
 	if first.Type == keyvalue.Put {
 		kind = pb.MutationProto_PUT
 	}
-	m = m.withBytes(1, first.Row).withInt(2, int(kind)).withInt(8, cells)
+	m = m.WithBytes(1, first.Row).WithInt(2, int(kind)).WithInt(8, cells)
 	if ttl := ttl(first); ttl != nil {
 		var attribute [16]byte
-		m = m.withBytes(5, message(attribute[:0]).withString(1, "_ttl").withBytes(2, ttl))
+		m = m.WithBytes(5, message(attribute[:0]).WithString(1, "_ttl").WithBytes(2, ttl))
 	}
 	return m
 }

@@ -16,9 +16,9 @@ type BulkFile struct {
 
 // BulkLoad is one request to load files into one region.
 type BulkLoad struct {
-	Token       string // from PrepareBulkLoad
-	Files       []BulkFile
-	Copy        bool // the server copies the files even where it could rename them
+	Token       string     // from PrepareBulkLoad
+	Files       []BulkFile // all on one file system
+	Copy        bool       // the server copies the files even where it could rename them
 	NoReplicate bool
 }
 
@@ -26,9 +26,9 @@ type BulkLoad struct {
 func (c *Client) PrepareBulkLoad(ctx context.Context, table TableName) (token string, err error) {
 	// A lost reply leaves behind at worst an empty folder, which no request names.
 	err = c.onRegion(ctx, table, nil, repeatable, func(region *Region) error {
-		request := message(nil).withBytes(1, table.message()).withBytes(2, regionSpecifier(region.Name))
+		request := message(nil).WithBytes(1, table.message()).WithBytes(2, regionSpecifier(region.Name))
 		reply, err := c.send(ctx, region.endpoint(), rpc.Request{Method: "PrepareBulkLoad", Message: request})
-		if token = string(message(reply.Message).get(1)); err == nil && token == "" {
+		if token = string(message(reply.Message).Get(1)); err == nil && token == "" {
 			return unreadable("PrepareBulkLoad", region.Server, errors.New("it has no token"))
 		}
 		return err
@@ -42,27 +42,30 @@ func (c *Client) PrepareBulkLoad(ctx context.Context, table TableName) (token st
 // BulkLoadHFiles sends one request, once, and waits up to hbase.client.operation.timeout.
 // Where loaded is false without an error, only the server's log has the reason.
 func (c *Client) BulkLoadHFiles(ctx context.Context, region *Region, load BulkLoad) (loaded bool, err error) {
-	request := message(nil).withBytes(1, regionSpecifier(region.Name))
+	request := message(nil).WithBytes(1, regionSpecifier(region.Name))
 	for _, file := range load.Files {
-		request = request.withBytes(2, message(nil).withString(1, file.Family).withString(2, file.URL))
+		request = request.WithBytes(2, message(nil).WithString(1, file.Family).WithString(2, file.URL))
 	}
 	// Field 3 asks for a sequence id, by which the load beats earlier writes of the same timestamp.
-	request = request.withBool(3, true).withString(5, load.Token).withBool(6, load.Copy).withBool(8, !load.NoReplicate)
+	request = request.WithBool(3, true).WithString(5, load.Token).WithBool(6, load.Copy).WithBool(8, !load.NoReplicate)
+	if request, err = c.withDelegationToken(ctx, request, load.Files); err != nil {
+		return false, err
+	}
 	reply, err := c.send(ctx, region.endpoint(), rpc.Request{Method: "BulkLoadHFile", Message: request, Timeout: c.longTimeout})
 	if err != nil {
 		return false, err
 	}
-	if message(reply.Message).get(1) == nil {
+	if message(reply.Message).Get(1) == nil {
 		return false, unreadable("BulkLoadHFile", region.Server, errors.New("it does not say whether the files were loaded"))
 	}
-	return message(reply.Message).number(1) != 0, nil
+	return message(reply.Message).Number(1) != 0, nil
 }
 
 // CleanupBulkLoad has HBase delete the staging folder, with any file that was
 // moved there and never loaded.
 func (c *Client) CleanupBulkLoad(ctx context.Context, table TableName, token string) error {
 	return c.onRegion(ctx, table, nil, Transient, func(region *Region) error {
-		request := message(nil).withString(1, token).withBytes(2, regionSpecifier(region.Name))
+		request := message(nil).WithString(1, token).WithBytes(2, regionSpecifier(region.Name))
 		_, err := c.send(ctx, region.endpoint(), rpc.Request{Method: "CleanupBulkLoad", Message: request})
 		return err
 	})

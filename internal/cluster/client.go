@@ -18,6 +18,7 @@ import (
 
 	"github.com/hfilekit/hfilekit/internal/cluster/rpc"
 	"github.com/hfilekit/hfilekit/internal/config"
+	"github.com/hfilekit/hfilekit/internal/kerberos"
 	"github.com/hfilekit/hfilekit/internal/usage"
 )
 
@@ -42,6 +43,11 @@ type Options struct {
 	Config *config.Config
 	User   string // under simple authentication
 
+	// Kerberos is needed where hbase.security.authentication is kerberos.
+	Kerberos *kerberos.Login
+	// DelegationToken, if set, gives the token by which a server reads a file of a bulk load as the user, or nil.
+	DelegationToken func(ctx context.Context, url string) (*kerberos.Token, error)
+
 	// Retries is how often a failed call is tried again; -1 is for ever. The
 	// default is 3 for Connect, and hbase.client.retries.number after it.
 	Retries *int
@@ -51,11 +57,11 @@ type Options struct {
 
 // Client is a connection to a cluster. Any goroutine may use it.
 type Client struct {
-	conf    *config.Config
 	id      string
 	finder  *finder
 	dialer  rpc.Dialer
 	backoff Backoff
+	token   func(ctx context.Context, url string) (*kerberos.Token, error)
 
 	callTimeout time.Duration
 	longTimeout time.Duration // for bulk loads and for the master's procedures
@@ -80,7 +86,7 @@ type link struct {
 
 // Connect finds the cluster through ZooKeeper.
 func Connect(ctx context.Context, opts Options) (*Client, error) {
-	c := &Client{conf: opts.Config, links: map[endpoint]*link{}, regions: map[TableName]Regions{}}
+	c := &Client{token: opts.DelegationToken, links: map[endpoint]*link{}, regions: map[TableName]Regions{}}
 	if err := c.configure(opts); err != nil {
 		return nil, err
 	}
@@ -103,7 +109,7 @@ func (c *Client) configure(opts Options) error {
 	if err := refuseTLS(conf); err != nil {
 		return err
 	}
-	var problems [8]error
+	var problems [9]error
 	var retries int64
 	c.callTimeout, problems[0] = timeout(conf, "hbase.rpc.timeout", time.Minute)
 	c.longTimeout, problems[1] = timeout(conf, "hbase.client.operation.timeout", 20*time.Minute)
@@ -113,6 +119,7 @@ func (c *Client) configure(opts Options) error {
 	c.maxRequest, problems[5] = conf.Int("hbase.ipc.max.request.size", 256<<20)
 	c.dialer.Connect, problems[6] = transport(conf)
 	c.finder, problems[7] = newFinder(conf, c.dialer.Timeout)
+	problems[8] = c.useKerberos(conf, opts.Kerberos)
 
 	c.dialer.User, c.backoff.retries = opts.User, int(retries)
 	if opts.Retries != nil {
@@ -131,20 +138,6 @@ func timeout(conf *config.Config, key string, fallback time.Duration) (time.Dura
 		limit = fallback
 	}
 	return limit, err
-}
-
-func refuseTLS(conf *config.Config) error {
-	for _, key := range []string{"hbase.client.netty.tls.enabled", "hbase.zookeeper.property.client.secure"} {
-		if conf.Bool(key, false) {
-			return fmt.Errorf("%s is true, and hfilekit cannot speak TLS to HBase or ZooKeeper; "+
-				"if the servers also take plain connections, pass -D %[1]s=false", key)
-		}
-	}
-	if conf.Bool("hbase.server.netty.tls.enabled", false) && !conf.Bool("hbase.server.netty.tls.supportplaintext", true) {
-		return errors.New("hbase.server.netty.tls.supportplaintext is false, and hfilekit cannot speak TLS to HBase; " +
-			"let the servers take plain connections, which Kerberos can encrypt")
-	}
-	return nil
 }
 
 // transport dials directly, or through the proxy that Hadoop's SocksSocketFactory would use.

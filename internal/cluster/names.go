@@ -64,7 +64,7 @@ func (n TableName) proto() *pb.TableName {
 }
 
 func (n TableName) message() message {
-	return message(nil).withString(1, n.namespace()).withString(2, n.Qualifier)
+	return message(nil).WithString(1, n.namespace()).WithString(2, n.Qualifier)
 }
 
 // CheckFamilyName reports why HBase would refuse a family of that name, or nil.

@@ -37,7 +37,7 @@ func (r *Region) specifier() *pb.RegionSpecifier {
 
 // regionSpecifier is specifier for a message that is built by hand.
 func regionSpecifier(name []byte) message {
-	return message(nil).withInt(1, int(pb.RegionSpecifier_REGION_NAME)).withBytes(2, name)
+	return message(nil).WithInt(1, int(pb.RegionSpecifier_REGION_NAME)).WithBytes(2, name)
 }
 
 // Regions are all the regions of a table, in order, without gap or overlap. Nobody changes them.
@@ -130,7 +130,7 @@ func parseMeta(name TableName, cells []keyvalue.Cell) (regions Regions, enabledA
 	for _, cell := range cells {
 		switch string(cell.Family) + ":" + string(cell.Qualifier) {
 		case "table:state":
-			state, enabledAt = message(cell.Value).number(1), cell.Timestamp
+			state, enabledAt = message(cell.Value).Number(1), cell.Timestamp
 		case "info:regioninfo":
 			var info pb.RegionInfo
 			if err := unmarshalMarked(cell.Value, &info); err != nil {

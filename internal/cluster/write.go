@@ -46,13 +46,13 @@ func (m *multiCall) send(ctx context.Context, spans []span) {
 	for i, s := range spans {
 		var actions message
 		actions, cells[i] = s.encoded()
-		head := message(nil).withBytes(1, regionSpecifier(s.name))
+		head := message(nil).WithBytes(1, regionSpecifier(s.name))
 		request = protowire.AppendVarint(protowire.AppendTag(request, 1, protowire.BytesType), uint64(len(head)+len(actions)))
 		request = append(append(request, head...), actions...)
 	}
 	m.batch.request = request
 	reply, err := m.client.send(ctx, endpoint{m.batch.server, rpc.Client}, rpc.Request{Method: "Multi", Message: request, Cells: cells})
-	for result := range message(reply.Message).all(1) {
+	for result := range message(reply.Message).All(1) {
 		if len(spans) == 0 {
 			break
 		}
@@ -69,7 +69,7 @@ func (m *multiCall) send(ctx context.Context, spans []span) {
 
 // settle records a RegionActionResult.
 func (m *multiCall) settle(ctx context.Context, s span, result message) {
-	if exception := result.get(2); exception != nil {
+	if exception := result.Get(2); exception != nil {
 		m.setAll(s, m.batch.exception(exception))
 		return
 	}
@@ -79,13 +79,13 @@ func (m *multiCall) settle(ctx context.Context, s span, result message) {
 	}
 	var err *rpc.Exception
 	var previous message
-	for outcome := range result.all(1) {
-		write := outcome.number(1)
+	for outcome := range result.All(1) {
+		write := outcome.Number(1)
 		if write < uint64(s.from) || write >= uint64(s.to) {
 			continue
 		}
 		unanswered--
-		if exception := outcome.get(3); exception != nil {
+		if exception := outcome.Get(3); exception != nil {
 			if string(exception) != string(previous) {
 				err, previous = m.batch.exception(exception), exception
 			}
@@ -132,7 +132,7 @@ func (m *multiCall) setAll(s span, err error) {
 
 // exception reads a NameBytesPair of a class and a stack trace.
 func (b *Batch) exception(pair message) *rpc.Exception {
-	return rpc.NewException(b.server, string(pair.get(1)), string(pair.get(2)), false)
+	return rpc.NewException(b.server, string(pair.Get(1)), string(pair.Get(2)), false)
 }
 
 // Put writes Puts and delete markers of one row, atomically.
@@ -160,34 +160,34 @@ func (c *Client) writeRow(ctx context.Context, table TableName, condition *Condi
 			return err
 		}
 		writes := batch.regions[0]
-		atomically := append(message(nil).withBytes(1, regionSpecifier(region.Name)).withBool(2, true), writes.actions...)
-		request := message(nil).withBytes(1, atomically)
+		atomically := append(message(nil).WithBytes(1, regionSpecifier(region.Name)).WithBool(2, true), writes.actions...)
+		request := message(nil).WithBytes(1, atomically)
 		if condition != nil {
 			// Servers before 2.4 would ignore a condition in its newer place, the RegionAction.
-			request = request.withBytes(3, condition.message(cells[0].Row))
+			request = request.WithBytes(3, condition.message(cells[0].Row))
 		}
 		reply, err := c.send(ctx, region.endpoint(), rpc.Request{Method: "Multi", Message: request, Cells: [][]byte{writes.cells}})
 		if err != nil {
 			return err
 		}
 		response := message(reply.Message)
-		if exception := response.get(1).get(2); exception != nil {
+		if exception := response.Get(1).Get(2); exception != nil {
 			return batch.exception(exception)
 		}
-		if response.get(2) == nil {
+		if response.Get(2) == nil {
 			return unreadable("Multi", region.Server, errors.New("it does not say whether the write was applied"))
 		}
-		applied = response.number(2) != 0
+		applied = response.Number(2) != 0
 		return nil
 	})
 	return applied, err
 }
 
 func (c *Condition) message(row []byte) message {
-	comparator := message(nil).withString(1, "org.apache.hadoop.hbase.filter.BinaryComparator").
-		withBytes(2, message(nil).withBytes(1, message(nil).withBytes(1, c.Value)))
-	return message(nil).withBytes(1, row).withBytes(2, c.Family).withBytes(3, c.Qualifier).
-		withInt(4, int(pb.CompareType_EQUAL)).withBytes(5, comparator)
+	comparator := message(nil).WithString(1, "org.apache.hadoop.hbase.filter.BinaryComparator").
+		WithBytes(2, message(nil).WithBytes(1, message(nil).WithBytes(1, c.Value)))
+	return message(nil).WithBytes(1, row).WithBytes(2, c.Family).WithBytes(3, c.Qualifier).
+		WithInt(4, int(pb.CompareType_EQUAL)).WithBytes(5, comparator)
 }
 
 // Increment adds to a counter of 8 bytes, which starts at 0, and returns its new value.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hfilekit/hfilekit/internal/cluster"
 	"github.com/hfilekit/hfilekit/internal/config"
+	"github.com/hfilekit/hfilekit/internal/kerberos"
 	"github.com/hfilekit/hfilekit/internal/storage"
 	"github.com/hfilekit/hfilekit/internal/storage/hdfs"
 	"github.com/hfilekit/hfilekit/internal/storage/s3"
@@ -28,9 +29,10 @@ type Site struct {
 	Config  *config.Config
 	Storage *storage.Resolver
 
-	opts   Options
-	mu     sync.Mutex
-	client *cluster.Client
+	opts     Options
+	identity *kerberos.Identity
+	mu       sync.Mutex
+	client   *cluster.Client
 }
 
 // Open reads the settings.
@@ -40,6 +42,7 @@ func Open(opts Options) (*Site, error) {
 		return nil, err
 	}
 	s := &Site{Config: conf, opts: opts}
+	s.identity = kerberos.NewIdentity(conf, kerberos.Options{Principal: opts.Principal, Keytab: opts.Keytab})
 	s.Storage = storage.NewResolver(conf, map[string]storage.Driver{
 		storage.SchemeHDFS: s.connectHDFS,
 		storage.SchemeS3: func(ctx context.Context, bucket string) (storage.FileSystem, error) {
@@ -50,14 +53,30 @@ func Open(opts Options) (*Site, error) {
 }
 
 // User returns the short name under which HDFS and HBase know us.
-func (s *Site) User() (string, error) { return config.User() }
+func (s *Site) User() (string, error) { return s.identity.User() }
+
+// Login returns the Kerberos login, or nil on a cluster without Kerberos.
+func (s *Site) Login() (*kerberos.Login, error) { return s.identity.Login() }
 
 func (s *Site) connectHDFS(_ context.Context, authority string) (storage.FileSystem, error) {
 	user, err := s.User()
 	if err != nil {
 		return nil, err
 	}
-	return hdfs.Connect(s.Config, authority, hdfs.Options{User: user})
+	fs, err := hdfs.Connect(s.Config, authority, hdfs.Options{User: user, Secure: s.identity.SecureHDFS(authority)})
+	if err != nil {
+		return nil, kerberos.ExplainHDFS(err)
+	}
+	return fs, nil
+}
+
+// delegationToken lets HBase move a file on a secure HDFS as the user.
+func (s *Site) delegationToken(ctx context.Context, url string) (*kerberos.Token, error) {
+	file, err := s.Storage.Resolve(ctx, url)
+	if fs, onHDFS := file.FileSystem().(*hdfs.FileSystem); onHDFS {
+		return s.identity.Token(ctx, fs.Authority, fs.Client)
+	}
+	return nil, err
 }
 
 // Cluster returns the one connection to HBase, which Close ends.
@@ -71,7 +90,14 @@ func (s *Site) Cluster(ctx context.Context) (*cluster.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.client, err = cluster.Connect(ctx, cluster.Options{Config: s.Config, User: user, Retries: s.opts.Retries, RetryDelay: s.opts.RetryDelay})
+	login, err := s.Login()
+	if err != nil {
+		return nil, err
+	}
+	s.client, err = cluster.Connect(ctx, cluster.Options{
+		Config: s.Config, User: user, Kerberos: login, DelegationToken: s.delegationToken,
+		Retries: s.opts.Retries, RetryDelay: s.opts.RetryDelay,
+	})
 	return s.client, err
 }
 
@@ -83,5 +109,6 @@ func (s *Site) Close() {
 	if s.client != nil {
 		s.client.Close()
 	}
+	s.identity.Close()
 	_ = s.Storage.Close()
 }

@@ -47,39 +47,48 @@ type Rule struct {
 // they will not. It speaks SOCKS5, so any client can be sent through it by the
 // properties that Hadoop has for that. It reads calls only under simple authentication.
 type Proxy struct {
-	listener net.Listener
+	cluster *Cluster
+	address string
 
-	mu    sync.Mutex
-	rules []*Rule
-	calls map[string]int
+	mu         sync.Mutex
+	rules      []*Rule
+	calls      map[string]int
+	recordings []*recording
 }
 
 // Proxy starts a proxy for the length of the test.
 func (c *Cluster) Proxy() *Proxy {
+	c.t.Helper()
+	p := &Proxy{cluster: c, calls: map[string]int{}}
+	p.address = c.serve(p.relay)
+	return p
+}
+
+// serve hands each connection to a new loopback address to handle, until the test ends.
+func (c *Cluster) serve(handle func(net.Conn)) (address string) {
 	c.t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		c.t.Fatalf("testcluster: %v", err)
 	}
 	c.t.Cleanup(func() { listener.Close() })
-	p := &Proxy{listener: listener, calls: map[string]int{}}
 	go func() {
 		for {
 			client, err := listener.Accept()
 			if err != nil {
 				return
 			}
-			go p.relay(client)
+			go handle(client)
 		}
 	}()
-	return p
+	return listener.Addr().String()
 }
 
 // Define returns the properties that send a client through the proxy, for Job.Define.
 func (p *Proxy) Define() map[string]string {
 	return map[string]string{
 		"hadoop.rpc.socket.factory.class.default": "org.apache.hadoop.net.SocksSocketFactory",
-		"hadoop.socks.server":                     p.listener.Addr().String(),
+		"hadoop.socks.server":                     p.address,
 	}
 }
 
@@ -145,11 +154,16 @@ func (p *Proxy) relay(client net.Conn) {
 		return
 	}
 	defer server.Close()
+	const simplePreamble = "HBas\x00\x50"
+	in := bufio.NewReader(client)
+	if preamble, _ := in.Peek(len(simplePreamble)); string(preamble) != simplePreamble {
+		p.record(in, client, server)
+		return
+	}
 	l := &link{client: client, server: server}
 	go l.relayReplies()
 
-	in := bufio.NewReader(client)
-	if _, err := io.CopyN(server, in, int64(len("HBas")+2)); err != nil {
+	if _, err := io.CopyN(server, in, int64(len(simplePreamble))); err != nil {
 		return
 	}
 	connectionHeader, err := readFrame(in, nil)

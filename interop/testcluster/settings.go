@@ -10,7 +10,10 @@ import (
 	"strings"
 )
 
-const nameService = "testfs"
+const (
+	nameService      = "testfs"
+	accessController = "org.apache.hadoop.hbase.security.access.AccessController"
+)
 
 type properties = map[string]string
 
@@ -48,7 +51,7 @@ func (o *owner) clientSettings() properties {
 		"dfs.namenode.rpc-address." + nameService + ".down": o.deadNameNode,
 		"dfs.namenode.rpc-address." + nameService + ".up":   o.NameNode,
 		"dfs.client.failover.proxy.provider." + nameService: "org.apache.hadoop.hdfs.server.namenode.ha.ConfiguredFailoverProxyProvider",
-	})
+	}, o.secureClientSettings())
 }
 
 // groups spares the servers a look-up of users that the machine does not have.
@@ -69,13 +72,12 @@ func (o *owner) hdfsSettings() properties {
 		"dfs.namenode.safemode.extension":       "0",
 		"dfs.namenode.redundancy.considerLoad":  "false",
 		"dfs.namenode.fs-limits.min-block-size": "0",
-	})
+	}, o.secureClientSettings(), o.secureServerSettings())
 }
 
 // hbaseSettings keep the servers on loopback, and shorten the pauses that make
 // up most of the time of creating a table or recovering a server.
 func (o *owner) hbaseSettings() properties {
-	const accessController = "org.apache.hadoop.hbase.security.access.AccessController"
 	return merged(o.clientSettings(), groups, properties{
 		"dfs.ha.namenodes." + nameService:    "up,down",
 		"hbase.master.port":                  strconv.Itoa(o.masterPort),
@@ -112,7 +114,7 @@ func (o *owner) hbaseSettings() properties {
 		"mapreduce.client.completion.pollinterval":                     "50",
 		"mapreduce.client.progressmonitor.pollinterval":                "50",
 		"mapreduce.task.io.sort.mb":                                    "16",
-	}, o.options.Properties)
+	}, o.secureServerSettings(), o.options.Properties)
 }
 
 // writeSettings writes a folder of site files, each property in the file where a site would keep it.

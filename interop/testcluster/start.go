@@ -25,6 +25,8 @@ import (
 type Options struct {
 	// Local keeps HBase's files on file://, and runs one region server.
 	Local bool
+	// Kerberos puts HDFS and HBase under a KDC of their own.
+	Kerberos bool
 	// Version is a release from Versions. The default is the newest.
 	Version string
 	// FullSpeed gives the servers large heaps and the optimising compiler, for benchmarks.
@@ -48,6 +50,7 @@ const startTimeout = 5 * time.Minute
 type owner struct {
 	Cluster
 	options      Options
+	stopKDC      func()
 	masterPort   int
 	deadNameNode string
 	classPath    string // of HDFS and the witness
@@ -76,16 +79,17 @@ func Start(options Options) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	o := &owner{options: options, processes: map[string]*process{}}
+	o := &owner{options: options, stopKDC: func() {}, processes: map[string]*process{}}
 	o.Cluster = Cluster{Dir: dir, Owner: "http://" + control.Addr().String(), t: program{}}
 	o.stop = sync.OnceFunc(func() {
 		control.Close()
 		for _, name := range []string{"witness", "regionserver", "master", "hdfs"} {
 			o.kill(name)
 		}
+		o.stopKDC()
 		removeDir()
 	})
-	for _, step := range []func() error{o.describe, o.install, o.configure, o.launchAll, o.publish} {
+	for _, step := range []func() error{o.describe, o.install, o.startKDC, o.configure, o.launchAll, o.publish} {
 		if err := step(); err != nil {
 			o.stop()
 			return nil, fmt.Errorf("starting the test cluster: %w", err)
@@ -113,6 +117,9 @@ func (o *owner) describe() error {
 		return err
 	}
 	o.User = cmp.Or(os.Getenv("HADOOP_USER_NAME"), current.Username)
+	if o.options.Kerberos {
+		o.User = secureUser
+	}
 	o.ConfDir = filepath.Join(o.Dir, "conf")
 	o.HBaseSite = filepath.Join(o.ConfDir, "hbase-site.xml")
 	o.ZooKeeper, o.Witness = loopback(FreePort()), "http://"+loopback(FreePort())
@@ -195,6 +202,9 @@ func (o *owner) java(user, classPath string, args ...string) *exec.Cmd {
 		flags = []string{"-XX:+UseParallelGC", "-Xmx4g"}
 	}
 	flags = append(flags, "-Xverify:none", "-XX:-UsePerfData", "-Dzookeeper.forceSync=no", "-Djava.io.tmpdir="+o.Dir)
+	if o.options.Kerberos {
+		flags = append(flags, "-Djava.security.krb5.conf="+o.KDC().Config())
+	}
 	cmd := jvm.Command(filepath.Join(o.Dir, "conf-"+user)+string(os.PathListSeparator)+classPath, append(flags, args...)...)
 	cmd.Env = append(cmd.Env, "HADOOP_USER_NAME="+user)
 	return cmd

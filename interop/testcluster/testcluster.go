@@ -85,9 +85,9 @@ func (c *Cluster) For(t testing.TB) *Cluster {
 	return &bound
 }
 
-// Open attaches to the cluster that EnvVar names, or else starts one.
+// Open attaches to the cluster that the options' EnvVar names, or else starts one.
 func Open(options Options) (*Cluster, error) {
-	if dir := os.Getenv(EnvVar); dir != "" {
+	if dir := os.Getenv(options.EnvVar()); dir != "" {
 		return attach(dir)
 	}
 	return Start(options)

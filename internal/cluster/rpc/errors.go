@@ -69,6 +69,9 @@ func NewException(server, javaClass, stackTrace string, doNotRetry bool) *Except
 		message = message[len(prefix):]
 	}
 	e.Message = strings.TrimSpace(message)
+	if e.Message == "Authentication is required" {
+		e.Message += "; the cluster uses Kerberos, so pass its hbase-site.xml, where hbase.security.authentication is kerberos"
+	}
 	var known bool
 	if e.class, known = classes[e.Class]; !known && !doNotRetry {
 		e.class = ErrUnknown

@@ -1,7 +1,6 @@
 package rpc
 
 import (
-	"bufio"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -10,12 +9,12 @@ import (
 
 // Mechanism is the client's side of a SASL exchange and of the security layer that it agrees on.
 type Mechanism interface {
+	// Server returns the principal that the server is taken to be.
+	Server() string
 	// Step answers the server's token; the first call gets none. When done, the answer is the last.
 	Step(challenge []byte) (answer []byte, done bool, err error)
-	// MaxWrap returns how many bytes Wrap takes at a time, or 0 where data goes unprotected.
-	MaxWrap() int
-	Wrap(data []byte) ([]byte, error)
-	Unwrap(token []byte) ([]byte, error)
+	// Protect returns the stream whose data travels in tokens, or nil where data goes as it is.
+	Protect(send func(token []byte) error, receive func() ([]byte, error)) io.ReadWriter
 }
 
 const (
@@ -46,13 +45,17 @@ func authenticate(socket net.Conn, address string, mechanism Mechanism) (io.Read
 			break
 		}
 		if challenge, err = readChallenge(socket, address); err != nil {
-			return nil, err
+			return nil, fmt.Errorf("authenticating to %s, taken to be %s: %w", address, mechanism.Server(), err)
 		}
 	}
-	if mechanism.MaxWrap() == 0 {
+	stream := mechanism.Protect(
+		func(token []byte) error { return writeSized(socket, token) },
+		// HBase wraps each reply whole, whatever size was agreed.
+		func() ([]byte, error) { return readSized(socket, maxReply) })
+	if stream == nil {
 		return socket, nil
 	}
-	return &wrapped{socket: socket, in: bufio.NewReader(socket), mechanism: mechanism}, nil
+	return stream, nil
 }
 
 func readChallenge(socket io.Reader, address string) ([]byte, error) {
@@ -69,44 +72,5 @@ func readChallenge(socket io.Reader, address string) ([]byte, error) {
 		return token, err
 	}
 	message, _ := readSized(socket, maxSASLToken) // a null message has the length -1
-	return nil, fmt.Errorf("%w: Kerberos authentication failed: %w", ErrDenied, NewException(address, string(token), string(message), true))
-}
-
-// wrapped is a stream under SASL's integrity or privacy. One goroutine may read while another writes.
-type wrapped struct {
-	socket    io.Writer
-	in        io.Reader
-	mechanism Mechanism
-	unread    []byte
-}
-
-func (w *wrapped) Write(data []byte) (written int, err error) {
-	for written < len(data) {
-		piece := data[written:min(len(data), written+w.mechanism.MaxWrap())]
-		token, err := w.mechanism.Wrap(piece)
-		if err != nil {
-			return written, err
-		}
-		if err := writeSized(w.socket, token); err != nil {
-			return written, err
-		}
-		written += len(piece)
-	}
-	return written, nil
-}
-
-func (w *wrapped) Read(buffer []byte) (int, error) {
-	for len(w.unread) == 0 {
-		// HBase wraps each reply whole, whatever size was agreed.
-		token, err := readSized(w.in, maxReply)
-		if err != nil {
-			return 0, err
-		}
-		if w.unread, err = w.mechanism.Unwrap(token); err != nil {
-			return 0, err
-		}
-	}
-	n := copy(buffer, w.unread)
-	w.unread = w.unread[n:]
-	return n, nil
+	return nil, fmt.Errorf("%w: %w", ErrDenied, NewException(address, string(token), string(message), true))
 }

@@ -26,6 +26,7 @@ func main() {
 	var options testcluster.Options
 	flags := flag.NewFlagSet("testcluster serve|run", flag.ExitOnError)
 	flags.BoolVar(&options.Local, "local", false, "one region server on file://, without HDFS")
+	flags.BoolVar(&options.Kerberos, "kerberos", false, "under a KDC; its folder then has krb5.conf and loader.keytab")
 	flags.StringVar(&options.Version, "hbase", "2.6.4", "the `version` of HBase: 2.6.4, 2.5.13 or 2.4.18")
 	flags.BoolVar(&options.FullSpeed, "full-speed", false, "large heaps and the optimising compiler, for benchmarks")
 	_ = flags.Parse(os.Args[min(2, len(os.Args)):])
@@ -60,7 +61,7 @@ func serve(options testcluster.Options) error {
 	defer cluster.Stop()
 	ctx, cancel := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer cancel()
-	fmt.Printf("export HBASE_CONF_DIR=%s\nexport %s=%s\n", cluster.ConfDir, testcluster.EnvVar, cluster.Dir)
+	fmt.Printf("export HBASE_CONF_DIR=%s\nexport %s=%s\n", cluster.ConfDir, options.EnvVar(), cluster.Dir)
 	fmt.Fprintf(os.Stderr, "HBase %s started in %.0f s. Ctrl-C stops it and deletes its data.\n",
 		options.Version, time.Since(began).Seconds())
 	<-ctx.Done()
@@ -74,7 +75,7 @@ func run(options testcluster.Options, args []string) error {
 	}
 	defer cluster.Stop()
 	cmd := exec.Command(args[0], args[1:]...)
-	cmd.Env = append(os.Environ(), testcluster.EnvVar+"="+cluster.Dir)
+	cmd.Env = append(os.Environ(), options.EnvVar()+"="+cluster.Dir)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
 	return cmd.Run()
 }

@@ -1,0 +1,72 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/hfilekit/hfilekit/internal/cluster/rpc"
+	"github.com/hfilekit/hfilekit/internal/config"
+	"github.com/hfilekit/hfilekit/internal/kerberos"
+	"github.com/hfilekit/hfilekit/internal/usage"
+)
+
+func refuseTLS(conf *config.Config) error {
+	for _, key := range []string{"hbase.client.netty.tls.enabled", "hbase.zookeeper.property.client.secure"} {
+		if conf.Bool(key, false) {
+			return fmt.Errorf("%s is true, and hfilekit cannot speak TLS to HBase or ZooKeeper; "+
+				"if the servers also take plain connections, pass -D %[1]s=false", key)
+		}
+	}
+	if conf.Bool("hbase.server.netty.tls.enabled", false) && !conf.Bool("hbase.server.netty.tls.supportplaintext", true) {
+		return errors.New("hbase.server.netty.tls.supportplaintext is false, and hfilekit cannot speak TLS to HBase; " +
+			"let the servers take plain connections, which Kerberos can encrypt")
+	}
+	return nil
+}
+
+func (c *Client) useKerberos(conf *config.Config, login *kerberos.Login) error {
+	secure, err := kerberos.Required(conf, kerberos.ForHBase)
+	if err != nil || !secure {
+		return err
+	}
+	if login == nil {
+		return errors.New("the cluster uses Kerberos, and the client has no login")
+	}
+	protection, err := kerberos.ReadProtection(conf, "hbase.rpc.protection")
+	if err != nil {
+		return err
+	}
+	const regionServerKey = "hbase.regionserver.kerberos.principal"
+	principals := map[rpc.Service]string{
+		rpc.Client: conf.Get(regionServerKey),
+		rpc.Master: cmp.Or(conf.Get("hbase.master.kerberos.principal"), conf.Get(regionServerKey)),
+	}
+	if principals[rpc.Client] == "" {
+		return usage.Errorf("the cluster uses Kerberos, and %s is not set; copy it from the servers' hbase-site.xml", regionServerKey)
+	}
+	reverseDNS := !conf.Bool("hbase.unsafe.client.kerberos.hostname.disable.reversedns", false)
+	c.dialer.Kerberos = func(ctx context.Context, service rpc.Service, host string) (rpc.Mechanism, error) {
+		session, err := login.NewSession(kerberos.ServerPrincipal(ctx, principals[service], host, reverseDNS), protection)
+		if errors.Is(err, kerberos.ErrNoKDC) {
+			return nil, fmt.Errorf("%w: %w", ErrNotSent, err)
+		}
+		return session, err
+	}
+	return nil
+}
+
+// withDelegationToken adds a BulkLoadHFileRequest's fs_token. Without one, a
+// secure server touches the files as itself, and cannot move the user's.
+func (c *Client) withDelegationToken(ctx context.Context, request message, files []BulkFile) (message, error) {
+	if c.token == nil || len(files) == 0 {
+		return request, nil
+	}
+	token, err := c.token(ctx, files[0].URL)
+	if err != nil || token == nil {
+		return request, err
+	}
+	return request.WithBytes(4, message(nil).WithBytes(1, token.Identifier).WithBytes(2, token.Password).
+		WithString(3, token.Kind).WithString(4, token.Service)), nil
+}
