@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"strings"
 	"time"
 
 	"github.com/hfilekit/hfilekit/internal/cluster"
@@ -100,26 +99,13 @@ func (c *Catalog) Record(ctx context.Context, schema mapping.Schema) error {
 	if c == nil || schema.Key.Format == "" {
 		return nil
 	}
-	c.warnOfCase(schema)
+	for _, warning := range c.entry.CaseWarnings(schema) {
+		c.warn(warning)
+	}
 	return c.forgive(c.update(ctx, func(entry *Entry) (bool, error) {
 		changed, conflict := entry.Merge(schema)
 		return changed, c.refusal(conflict)
 	}))
-}
-
-// warnOfCase catches a header whose letter case has changed since the last load.
-func (c *Catalog) warnOfCase(schema mapping.Schema) {
-	recorded := map[string]string{}
-	for name := range c.entry.Columns {
-		if _, still := schema.Columns[name]; !still {
-			recorded[strings.ToLower(name)] = name
-		}
-	}
-	for name := range schema.Columns {
-		if _, known := c.entry.Columns[name]; !known && recorded[strings.ToLower(name)] != "" {
-			c.warn(fmt.Sprintf("the new column %s differs from %s only in letter case; if they are one, place the field with --column", name, recorded[strings.ToLower(name)]))
-		}
-	}
 }
 
 // NoteLoad records a finished load. The cells are stored by then, so a failure is only a warning.

@@ -24,6 +24,7 @@ func TestMappings(t *testing.T) {
 		{"JSON stays as it is spelled", `{"id":1.50,"a":true,"b":[1, {"c":"\""}]}`, byID, `1.50 cf:a=true | 1.50 cf:b=[1, {"c":"\x5C""}]`},
 		{"JSON numbers ignore the decimal mark", `{"id":"a","n":1.000,"s":"1.000"}`, byID + `,"DecimalMark":",","Type":{"n":"short","s":"short"}`,
 			`a cf:n=\x00\x01 | a cf:s=\x03\xE8`},
+		{"a point that the file shows to be decimal", "id;n\na;1.500\nb;2.5", byID + `,"Type":{"n":"float"}`, `a cf:n=?\xC0\x00\x00 | b cf:n=@ \x00\x00`},
 		{"Base64 values", "id,n,s\na,1,hi", byID + `,"Type":{"n":"short"},"ValueEncoding":"base64"`, `a cf:n=AAE= | a cf:s=aGk=`},
 		{"joined key", "a,b,v\nx,1,v\n,2,w", `"RowKey":["a","b"],"KeySeparator":"\\x00","Type":{"b":"short"}`, `x\x00\x00\x01 cf:v=v | \x00\x00\x02 cf:v=w`},
 		{"appended key", "a,b,v\nx,y,v", `"RowKey":["b","a"],"KeySeparator":""`, `yx cf:v=v`},
@@ -59,6 +60,7 @@ func TestRecordsThatDoNotFitTheMapping(t *testing.T) {
 	for _, c := range []struct{ content, flags, mention string }{
 		{"id,age\na,n/a", byID + `,"Type":{"age":"long"}`, `line 2, field age: "n/a" is not a long; pass it to --null`},
 		{"id;n\na;1.234,5", byID + `,"Type":{"n":"double"}`, "--decimal-mark"},
+		{"id;n\na;1.234", byID + `,"Type":{"n":"double"}`, "say which mark"},
 		{"a,b,v\nx,,v", `"RowKey":["a","b"],"KeySeparator":"","Type":{"b":"int"}`, "field b: it is empty"},
 		{"a,v\nx\x00,v", `"RowKey":["a"],"KeyFormat":"ordered"`, "zero byte"},
 		{"a,v\n" + strings.Repeat("1", 32) + ",v", `"RowKey":["a"],"KeyFormat":"ordered","Type":{"a":"decimal"}`, "31 digits"},
@@ -89,6 +91,10 @@ func TestWarnings(t *testing.T) {
 	readText(t, "a.csv", "id,t,v\nk,1700000000000000,x", byID+`,"TimestampField":"t"`).warns(t, "microseconds")
 	readText(t, "a.csv", "id,v\nk,x", byID+`,"TTL":60`).warns(t, "past the cells' TTL of 60 seconds")
 	readText(t, "a.csv", "a,b,v\nx|y,z,1", `"RowKey":["a","b"],"KeySeparator":"|"`).warns(t, "holds the key separator")
+	readText(t, "a.csv", "id,t\nk,45292", byID+`,"Type":{"t":"timestamp"}`).warns(t, "t has the time 45292", "day number")
+	readText(t, "a.csv", "id,v\nk,x", byID+`,"Timestamp":1700000000`).warns(t, "--timestamp has", "seconds")
+	readText(t, "a.csv", "id, v\nk, x", byID).warns(t, "--separator ', '")
+	read(t, options(t, byID, file(t, "a.csv", "id,v\nk,x"), file(t, "b.csv", "ID,V\nk,x")), ingest.Run{}).warns(t, "b.csv", "cf:V differs from cf:v")
 	readText(t, "a.csv", "Title\nid,v\nk,x", byID).warns(t, "header is on line 2")
 	if got := readText(t, "a.csv", "id,t,v\nk,2024-01-01,x", byID+`,"TimestampField":"t"`); len(got.Warnings) > 0 {
 		t.Errorf("a clean file gave %q", got.Warnings)

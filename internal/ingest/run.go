@@ -89,6 +89,7 @@ type running struct {
 	seen       map[string]bool
 	warned     map[string]bool
 	input      *source.Input
+	compared   *source.Input
 	position   Position
 	records    int64 // of input, delivered
 	generator  *keygen.Generator
@@ -247,6 +248,12 @@ func (r *running) learn(w *worker) error {
 		}
 	}
 	for _, schema := range found.Schemas {
+		if r.compared != r.input { // Once for each input, since it takes time.
+			r.compared = r.input
+			for _, warning := range r.result.Schema.CaseWarnings(schema) {
+				r.warn("%s: %s", r.input.Name, warning)
+			}
+		}
 		changed, err := r.result.Schema.Merge(schema)
 		if err != nil {
 			return fmt.Errorf("%s differs from the inputs before it: %w; declare one type for all with --type", w.chunk.Input.Name, err)

@@ -240,6 +240,8 @@ func TestFoldersAreReadAsSparkAndHiveLeaveThem(t *testing.T) {
 	}
 	read(t, options(t, byID+`,"Type":{"day":"short"}`, dir), ingest.Run{}).is(t,
 		"1 cf:city=a/b", `1 cf:day=\x00\x01`, "1 cf:v=a", `2 cf:day=\x00\x02`, "2 cf:v=b", `3 cf:day=\x00\x09`, "3 cf:v=c")
+	read(t, options(t, byID, filepath.Join(dir, "day=[12]", "*", "part-*")), ingest.Run{}).is(t, "1 cf:v=a", "2 cf:v=b")
+	read(t, options(t, byID, filepath.Join(dir, "*.tsv")), ingest.Run{}).fails(t, "nothing matches")
 }
 
 func TestCellLinesCarryDeletes(t *testing.T) {

@@ -56,6 +56,7 @@ type Mapper struct {
 	plan           *Plan
 	setting        Setting
 	familiesExpire bool
+	warnedOfUnit   bool
 	converter      value.Converter
 	bindings       map[*rows.Shape]*binding
 	boundFields    int
@@ -220,7 +221,11 @@ func (m *Mapper) convert(s *slot, v value.Value, to value.Type) (value.Value, er
 	if len(scratch) == start && to != value.String {
 		return value.Value{}, nil
 	}
-	return value.Value{Bytes: scratch[start:len(scratch):len(scratch)], Type: to.Stored()}, nil
+	converted := value.Value{Bytes: scratch[start:len(scratch):len(scratch)], Type: to.Stored()}
+	if to == value.Timestamp && m.converter.WasNumber && m.plan.TimestampUnit == "" {
+		m.checkUnit(converted.Int(), s.name, "pass --timestamp-unit")
+	}
+	return converted, nil
 }
 
 func (m *Mapper) familyOf() ([]byte, error) {

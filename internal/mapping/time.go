@@ -12,9 +12,10 @@ import (
 	"github.com/hfilekit/hfilekit/keyvalue"
 )
 
-// As milliseconds, the seconds of 1973 to 2286 fall in the first months of 1970,
-// and the microseconds after 1973 fall after the year 5000.
+// As milliseconds, a spreadsheet's days after 1927 and the seconds of 1973 to 2286
+// fall in the first months of 1970, and the microseconds after 1973 after the year 5000.
 const (
+	fewestLikelyDays    = 1e4
 	fewestLikelySeconds = 1e8
 	mostLikelySeconds   = 1e10
 	fewestLikelyFiner   = 1e14
@@ -50,26 +51,39 @@ func (m *Mapper) timestampOf(stamp int64) (int64, error) {
 	if m.timestamp.index >= 0 {
 		v, err = m.convert(&m.timestamp, m.row.Values[m.timestamp.index], value.Timestamp)
 	}
-	remedy := "pass --timestamp-unit"
 	switch {
 	case err != nil:
 		return 0, err
 	case v.Type != value.Null:
 		stamp = v.Int()
 	case p.Timestamp != nil:
-		stamp, remedy = *p.Timestamp, "--timestamp takes milliseconds"
+		if stamp = *p.Timestamp; stamp >= fewestLikelySeconds {
+			m.checkUnit(stamp, "--timestamp", "give milliseconds")
+		}
 	default:
 		return 0, &rows.FieldError{Field: p.TimestampField, Err: errors.New("it is empty or missing; give such records a time with --timestamp")}
 	}
-	switch {
-	case stamp < 0:
+	if stamp < 0 {
 		return 0, &rows.FieldError{Field: p.TimestampField, Err: errors.New("it is before 1970, which a cell's timestamp cannot be; store it as a column, with --type")}
-	case stamp >= fewestLikelySeconds && stamp < mostLikelySeconds && !m.warned["unit"]:
-		m.warn("unit", "the timestamp %d is %s, so it looks like seconds; %s", stamp, day(stamp), remedy)
-	case stamp >= fewestLikelyFiner && !m.warned["unit"]:
-		m.warn("unit", "the timestamp %d is %s, so it looks like microseconds or nanoseconds; %s", stamp, day(stamp), remedy)
 	}
 	return stamp, nil
+}
+
+// checkUnit warns of a time, given as a number, that is unlikely to be meant as it was read.
+func (m *Mapper) checkUnit(ms int64, source, remedy string) {
+	var likely string
+	switch {
+	case ms < fewestLikelyDays || ms >= mostLikelySeconds && ms < fewestLikelyFiner || m.warnedOfUnit:
+		return
+	case ms < fewestLikelySeconds:
+		likely, remedy = "a spreadsheet's day number or a date without dashes", "write the date out, or pass --time-format"
+	case ms < mostLikelySeconds:
+		likely = "seconds"
+	default:
+		likely = "microseconds or nanoseconds"
+	}
+	m.warnedOfUnit = true
+	m.warn("unit", "%s has the time %d, which is on %s, so it looks like %s; %s", source, ms, day(ms), likely, remedy)
 }
 
 func day(ms int64) string { return time.UnixMilli(ms).UTC().Format(time.DateOnly) }

@@ -2,8 +2,11 @@ package source
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
+	gopath "path"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +19,8 @@ import (
 
 // maxFolderDepth ends the walk of a folder that links to itself.
 const maxFolderDepth = 32
+
+const wildcards = "*?["
 
 // hiveNull is the folder value that Hive and Spark write for a null.
 const hiveNull = "__HIVE_DEFAULT_PARTITION__"
@@ -45,6 +50,11 @@ func (s *Source) List(ctx context.Context, resolver *storage.Resolver) ([]*Input
 			return nil, err
 		}
 		info, err := path.Stat(ctx)
+		if errors.Is(err, fs.ErrNotExist) && strings.ContainsAny(path.Name(), wildcards) && !s.Follow {
+			if inputs, err = appendMatches(ctx, inputs, path); err == nil {
+				continue
+			}
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -75,7 +85,7 @@ func appendInputs(ctx context.Context, inputs []*Input, path storage.Path, info 
 	for _, entry := range entries {
 		name, text, isField := strings.Cut(entry.Name, "=")
 		isField = isField && entry.IsDir && name != ""
-		if entry.Name[0] == '.' || entry.Name[0] == '_' && !isField || strings.HasSuffix(entry.Name, ".crc") || strings.HasSuffix(entry.Name, "._COPYING_") {
+		if isHidden(entry) {
 			continue
 		}
 		inherited := constants
@@ -87,6 +97,52 @@ func appendInputs(ctx context.Context, inputs []*Input, path storage.Path, info 
 		}
 	}
 	return inputs, nil
+}
+
+func isHidden(entry storage.Info) bool {
+	name := entry.Name
+	return name[0] == '.' || name[0] == '_' && (!entry.IsDir || !strings.Contains(name, "=")) ||
+		strings.HasSuffix(name, ".crc") || strings.HasSuffix(name, "._COPYING_")
+}
+
+// appendMatches expands a pattern, which no shell can do for HDFS or S3.
+func appendMatches(ctx context.Context, inputs []*Input, pattern storage.Path) ([]*Input, error) {
+	paths, err := matches(ctx, pattern)
+	if err == nil && len(paths) == 0 {
+		err = fmt.Errorf("%s: %w, and nothing matches it as a pattern", pattern, fs.ErrNotExist)
+	}
+	for _, match := range paths {
+		var info storage.Info
+		if info, err = match.Stat(ctx); err == nil {
+			inputs, err = appendInputs(ctx, inputs, match, info, nil, 0)
+		}
+		if err != nil {
+			break
+		}
+	}
+	return inputs, err
+}
+
+func matches(ctx context.Context, pattern storage.Path) (paths []storage.Path, err error) {
+	if !strings.ContainsAny(pattern.Name(), wildcards) {
+		return []storage.Path{pattern}, nil
+	}
+	dirs, err := matches(ctx, pattern.Dir())
+	for _, dir := range dirs {
+		if info, err := dir.Stat(ctx); errors.Is(err, fs.ErrNotExist) || err == nil && !info.IsDir {
+			continue
+		}
+		entries, err := dir.List(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for _, entry := range entries {
+			if matched, _ := gopath.Match(pattern.Base(), entry.Name); entry.Name == pattern.Base() || matched && !isHidden(entry) {
+				paths = append(paths, dir.Join(entry.Name))
+			}
+		}
+	}
+	return paths, err
 }
 
 func folderField(name, text string) rows.Constant {

@@ -126,7 +126,7 @@ func (t *textInput) detect(head []byte, format string) (delimited.Header, error)
 		return noHeader, nil
 	case Cells:
 		t.syntax = rows.Lines{}
-		return noHeader, nil
+		return noHeader, jsonlines.CheckStart(head)
 	case JSONLines:
 		t.syntax = &jsonlines.Syntax{Expand: t.Expand, Constants: t.input.constants}
 		return noHeader, jsonlines.CheckStart(head)

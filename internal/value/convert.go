@@ -24,6 +24,8 @@ type Converter struct {
 	Dates       dates.Parser
 	// UnitDigits is the unit of times given as numbers, as a power of ten of milliseconds.
 	UnitDigits int
+	// WasNumber says that the last time parsed was given as a number.
+	WasNumber bool
 
 	text, digits []byte
 }
@@ -114,9 +116,11 @@ func (c *Converter) parseTime(text []byte, mark byte) (int64, error) {
 			if n.negative && !exact {
 				ms-- // Cut towards the past, as dates are.
 			}
+			c.WasNumber = true
 			return ms, nil
 		}
 	}
+	c.WasNumber = false
 	return c.Dates.Parse(text)
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -95,8 +96,8 @@ type reading struct {
 
 func (o *Options) read(text []byte, line int64, separator string, newline byte) reading {
 	r := reader{Syntax: &Syntax{separator: []byte(separator), newline: newline, noQuotes: o.NoQuotes}, text: text, line: line}
-	start := len(text) - len(bytes.TrimLeft(text, "\r\n"))
-	all := r.sample(sampleRecords + start)
+	blankLines := len(text) - len(bytes.TrimLeft(text, "\r\n"))
+	all := r.sample(blankLines + sampleRecords)
 	all = slices.DeleteFunc(all, func(s sampled) bool { return s.fields != nil && s.filled() == 0 })
 	result := reading{separator: separator, records: all, width: len(o.Fields)}
 	if len(o.Fields) == 0 && len(all) > 0 {
@@ -121,6 +122,20 @@ func (o *Options) read(text []byte, line int64, separator string, newline byte) 
 func (r reading) rank() []int {
 	splits := min(max(r.width-1, 0), 1)
 	return []int{r.found, -len(r.titles), splits, splits * 4 * r.fitting / max(len(r.records), 1)}
+}
+
+// surelyDecimal matches a number whose point cannot be between digit groups.
+var surelyDecimal = regexp.MustCompile(`^[-+]?(\d*\.(\d\d?|\d{4,})|(0|\d{4,})\.\d+)$`)
+
+func (r reading) showsDecimalPoint() bool {
+	return slices.ContainsFunc(r.records, func(s sampled) bool { return slices.ContainsFunc(s.fields, surelyDecimal.MatchString) })
+}
+
+// spaced reports whether the header and the first record have a space after every separator.
+func (r reading) spaced() bool {
+	unspaced := func(field string) bool { return !strings.HasPrefix(field, " ") }
+	return len(r.records) > 1 && r.width > 1 && len(r.records[1].fields) > 1 &&
+		!slices.ContainsFunc(r.records[0].fields[1:], unspaced) && !slices.ContainsFunc(r.records[1].fields[1:], unspaced)
 }
 
 // Detect finds the dialect and the header at the start of a file's text, whose first line has the given number.
@@ -202,7 +217,7 @@ func (o *Options) header(r reading, newline byte) (h Header, err error) {
 		return h, ErrNoHeader
 	}
 	s := &Syntax{separator: []byte(r.separator), newline: newline, noQuotes: o.NoQuotes, width: r.width}
-	s.shape = &rows.Shape{Names: slices.Clone(o.Fields), CommaLikely: r.separator == ";"}
+	s.shape = &rows.Shape{Names: slices.Clone(o.Fields), CommaLikely: r.separator == ";" && !r.showsDecimalPoint()}
 	h = Header{Syntax: s, Sure: r.found == len(o.Wanted)}
 	switch first := r.records[0]; {
 	case len(o.Fields) > 0:
@@ -215,6 +230,9 @@ func (o *Options) header(r reading, newline byte) (h Header, err error) {
 		s.shape.Names, s.header, h.Length = headerNames(first.fields), bytes.Clone(first.text), first.end
 		if name, found := s.shape.RepeatedName(); found {
 			return h, fmt.Errorf("line %d: the header has %q twice; name the fields with --fields, and pass --skip-lines %[1]d if that line is a header", first.line, name)
+		}
+		if r.spaced() {
+			h.Warning = fmt.Sprintf("a space follows each separator, and is kept as part of the value; pass --separator '%s ' to drop it", r.separator)
 		}
 		if len(r.titles) > 0 {
 			h.Warning = fmt.Sprintf("the header is on line %d, and the text above it was skipped", first.line)

@@ -127,8 +127,8 @@ func CheckStart(text []byte) error {
 	switch first = bytes.TrimSpace(first); {
 	case bytes.HasPrefix(first, []byte("[")):
 		return errors.New("this is a JSON array, not one object a line; convert it with jq -c '.[]'")
-	case string(first) == "{":
-		return errors.New("this JSON has objects that span lines; put each on one line with jq -c .")
+	case string(first) == "{", bytes.Contains(first, []byte("}\r{")):
+		return errors.New("this JSON does not have one object a line, each ended by a line feed; convert it with jq -c '.'")
 	}
 	return nil
 }
