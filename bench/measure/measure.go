@@ -1,0 +1,88 @@
+// Package measure is what the benchmarks share: a folder in memory, timing, and verdicts.
+package measure
+
+import (
+	"fmt"
+	"log"
+	"math"
+	"os"
+	"os/exec"
+	"slices"
+	"time"
+)
+
+// Main runs a benchmark in a scratch folder on tmpfs, or under BENCH_DIR if that is set.
+func Main(run func(dir string) error) {
+	parent := os.Getenv("BENCH_DIR")
+	if parent == "" {
+		parent = "/dev/shm"
+	}
+	dir, err := os.MkdirTemp(parent, "hfilekit-bench-")
+	if err == nil {
+		err = run(dir)
+		_ = os.RemoveAll(dir)
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+// Usage is what a process took.
+type Usage struct{ Wall, CPU time.Duration }
+
+// Process runs a command to its end. Its error has the command's output.
+func Process(cmd *exec.Cmd) (Usage, error) {
+	start := time.Now()
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return Usage{}, fmt.Errorf("%s: %w\n%s", cmd.Args[0], err, output[max(0, len(output)-4000):])
+	}
+	return Usage{time.Since(start), cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()}, nil
+}
+
+// Medians runs the contestants in turn, rounds times, so that a slow spell of
+// the machine falls on all alike. It returns each one's median time.
+func Medians(rounds int, contestants ...func() (time.Duration, error)) ([]time.Duration, error) {
+	times := make([][]time.Duration, len(contestants))
+	for range rounds {
+		for i, run := range contestants {
+			took, err := run()
+			if err != nil {
+				return nil, err
+			}
+			times[i] = append(times[i], took)
+		}
+	}
+	medians := make([]time.Duration, len(times))
+	for i := range times {
+		slices.Sort(times[i])
+		medians[i] = times[i][rounds/2]
+	}
+	return medians, nil
+}
+
+// GeometricMean returns the mean that suits ratios.
+func GeometricMean(ratios []float64) float64 {
+	sum := 0.0
+	for _, ratio := range ratios {
+		sum += math.Log(ratio)
+	}
+	return math.Exp(sum / float64(len(ratios)))
+}
+
+// AtLeast prints a figure beside its lower bound.
+func AtLeast(what string, figure, target float64) {
+	verdict(what, figure, "at least", target, figure >= target)
+}
+
+// AtMost prints a figure beside its upper bound.
+func AtMost(what string, figure, target float64) {
+	verdict(what, figure, "at most", target, figure <= target)
+}
+
+func verdict(what string, figure float64, bound string, target float64, met bool) {
+	outcome := "met"
+	if !met {
+		outcome = "MISSED"
+	}
+	fmt.Printf("%s: %.2f (target: %s %g; %s)\n", what, figure, bound, target, outcome)
+}
