@@ -1,12 +1,227 @@
 package hfilekit
 
 import (
+	"bytes"
+	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"slices"
 
+	"github.com/hfilekit/hfilekit/hfile"
+	"github.com/hfilekit/hfilekit/internal/catalog"
+	"github.com/hfilekit/hfilekit/internal/commit"
+	"github.com/hfilekit/hfilekit/internal/escape"
 	"github.com/hfilekit/hfilekit/internal/ingest"
-	"github.com/hfilekit/hfilekit/internal/usage"
+	"github.com/hfilekit/hfilekit/internal/mapping"
+	"github.com/hfilekit/hfilekit/internal/regionfiles"
+	"github.com/hfilekit/hfilekit/internal/source"
+	"github.com/hfilekit/hfilekit/internal/storage"
 )
 
-func (r *run) importToTable(context.Context, *ingest.Stream) error {
-	return usage.Errorf("--table is not supported yet; write the files with --out")
+const minNewRegions = 4
+
+// importMemo is what the journal keeps of an import, besides its files.
+type importMemo struct {
+	// With these the same input gives the same cells again.
+	Timestamp    int64    `json:"timestamp"`
+	Seed         uint64   `json:"seed"`
+	Counter      uint32   `json:"counter"`
+	Splits       [][]byte `json:"splits,omitempty"`
+	Regions      int      `json:"regions,omitempty"`
+	TableExisted bool     `json:"table_existed,omitempty"`
+
+	Schema       mapping.Schema `json:"schema"`
+	Rows         int64          `json:"rows"`
+	Cells        int64          `json:"cells"`
+	Rejected     int64          `json:"rejected,omitempty"`
+	Duplicates   int64          `json:"duplicates,omitempty"`
+	LargestShift int64          `json:"largest_shift_ms,omitempty"`
+}
+
+// tableImport supplies a load with the files of an import.
+type tableImport struct {
+	*run
+	in      *ingest.Stream
+	splits  [][]byte
+	catalog *catalog.Catalog
+	memo    importMemo
+}
+
+func (r *run) importToTable(ctx context.Context, in *ingest.Stream) error {
+	options, err := r.commitOptions()
+	if err != nil {
+		return err
+	}
+	t := &tableImport{run: r, in: in}
+	if t.splits, err = r.splits(); err != nil {
+		return err
+	}
+	work := commit.Work{Prepare: t.prepare, BeforeSending: t.beforeSending, AfterLoading: t.afterLoading}
+	if work.Name, err = commit.NameOf(r.site.Storage, "import", r.job.Inputs); err != nil {
+		return err
+	}
+	// A finished load's input may be gone, so its absence counts only once the journal has been read.
+	inputs, listErr := in.Inputs(ctx, r.site.Storage)
+	if listErr != nil && r.job.LoadID == "" {
+		return listErr
+	}
+	if !slices.ContainsFunc(inputs, isStream) {
+		work.Inputs = func(context.Context) (paths []storage.Path, err error) {
+			for _, input := range inputs {
+				paths = append(paths, input.Path)
+			}
+			return paths, listErr
+		}
+	}
+
+	result, err := commit.Run(ctx, r.site, options, work)
+	if r.summary.addLoad(result); result.Memo != nil {
+		err = errors.Join(err, json.Unmarshal(result.Memo, &t.memo))
+		s, m := &r.summary, &t.memo
+		s.Rows, s.Rejected, s.Duplicates, s.LargestShift = m.Rows, m.Rejected, m.Duplicates, m.LargestShift
+	}
+	return err
+}
+
+// isStream reports whether an input can be read only once.
+func isStream(input *source.Input) bool {
+	if input.Stdin || input.Path.Scheme() != storage.SchemeFile {
+		return input.Stdin
+	}
+	info, err := os.Stat(input.Path.Name())
+	return err == nil && !info.Mode().IsRegular()
+}
+
+func (t *tableImport) openCatalog(ctx context.Context, target *commit.Target) (err error) {
+	if t.catalog == nil && !t.job.NoCatalog && t.in.Mapped() {
+		t.catalog, err = catalog.Open(ctx, target.Client, target.Name, t.warn)
+	}
+	return err
+}
+
+// decide fixes all that is not in the input, or takes it from an earlier run.
+func (t *tableImport) decide(ctx context.Context, target *commit.Target) (err error) {
+	t.memo = importMemo{Timestamp: t.started.UnixMilli(), Seed: rand.Uint64(), Splits: t.splits, TableExisted: target.Table != nil}
+	switch {
+	case target.Memo != nil:
+		t.memo = importMemo{}
+		err = json.Unmarshal(target.Memo, &t.memo)
+	case target.Table != nil:
+		if t.memo.Splits = target.Regions.Splits(); len(t.splits) > 0 && !slices.EqualFunc(t.splits, t.memo.Splits, bytes.Equal) {
+			t.warn(fmt.Sprintf("table %s exists and keeps its own regions; --splits is only for a new table", target.Name))
+		}
+	default:
+		t.memo.Regions = cmp.Or(t.job.Regions, max(minNewRegions, t.threads()))
+	}
+	if err = errors.Join(err, t.openCatalog(ctx, target)); err != nil {
+		return err
+	}
+	if err := t.catalog.Admit(t.in, t.memo.TableExisted); err != nil {
+		return err
+	}
+	t.in.CheckSchema(func(more mapping.Schema) error {
+		_, err := t.memo.Schema.Merge(more)
+		return errors.Join(err, t.catalog.Check(more))
+	})
+	if t.in.NeedsCounter() && target.Memo == nil && !t.job.DryRun {
+		t.memo.Counter, err = t.catalog.NextCounter(ctx)
+	}
+	return err
+}
+
+func (t *tableImport) prepare(ctx context.Context, target *commit.Target) (*commit.Plan, error) {
+	if err := t.decide(ctx, target); err != nil {
+		return nil, err
+	}
+	m := &t.memo
+	files := filePlan{
+		dir: target.Dir, splits: m.Splits, regions: m.Regions,
+		family: func(name string) (hfile.Options, error) { return t.ownOptions(target, name) },
+		read:   ingest.Run{Timestamp: m.Timestamp, Seed: m.Seed, Counter: m.Counter},
+	}
+	var err error
+	if files.maxFileSize, err = t.site.Config.Int("hbase.hregion.max.filesize", 0); err != nil {
+		return nil, err
+	}
+	if target.Table != nil {
+		files.maxFileSize, files.read.TableFamilies = cmp.Or(target.Table.MaxFileSize(), files.maxFileSize), map[string]int64{}
+		for _, family := range target.Table.Families {
+			files.read.TableFamilies[family.Name] = family.TTLSeconds()
+		}
+	}
+	built, err := t.buildFiles(ctx, t.in, files)
+	if err != nil {
+		return nil, err
+	}
+	s := &t.summary
+	m.Rows, m.Cells, m.Rejected, m.Duplicates, m.LargestShift = s.Rows, s.Cells, s.Rejected, s.Duplicates, s.LargestShift
+	return t.plan(target, built)
+}
+
+// ownOptions returns a family's own settings for files.
+func (t *tableImport) ownOptions(target *commit.Target, name string) (hfile.Options, error) {
+	if err := target.CheckFamily(name); err != nil || target.Table == nil {
+		return hfile.Options{}, err
+	}
+	family, _ := target.Table.Family(name)
+	options, err := commit.FileOptions(family)
+	if err != nil {
+		t.warn(fmt.Sprintf("family %s has a setting that hfilekit cannot write (%v), so its files lack it until HBase compacts them", name, err))
+	}
+	return options, nil
+}
+
+func (t *tableImport) plan(target *commit.Target, built regionfiles.Result) (plan *commit.Plan, err error) {
+	plan = &commit.Plan{Timestamp: t.memo.Timestamp}
+	if t.job.Timestamp != nil {
+		plan.Timestamp = 0
+	}
+	families, _ := t.in.Families()
+	for _, file := range built.Files {
+		first, firstErr := escape.Parse(file.FirstRow)
+		last, lastErr := escape.Parse(file.LastRow)
+		if err := errors.Join(firstErr, lastErr); err != nil {
+			return nil, err
+		}
+		path := target.Dir.Join(file.Path)
+		plan.Files = append(plan.Files, commit.File{
+			URL: path.URL(), Family: path.Dir().Base(), First: first, Last: last, Size: file.Size, Cells: file.Cells, Ours: true,
+		})
+		plan.Digest, families = plan.Digest+uint64(file.Digest), append(families, path.Dir().Base())
+	}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(families, t.memo.Schema.Families())))) {
+		kept, remedy := max(1, t.job.MaxVersions), "pass --max-versions"
+		if target.Table == nil {
+			options, err := t.fileOptions(hfile.Options{})
+			if err != nil {
+				return nil, err
+			}
+			plan.Families, plan.Splits = append(plan.Families, commit.NewFamily(name, options)), built.Splits
+		} else {
+			family, _ := target.Table.Family(name)
+			kept, remedy = family.MaxVersions(), "raise the family's VERSIONS"
+		}
+		if written := built.Versions[name]; written > kept {
+			t.warn(fmt.Sprintf("a column of family %s has %d versions in the input, and the family keeps only the newest %d; %s to keep them all",
+				name, written, kept, remedy))
+		}
+	}
+	plan.Memo, err = json.Marshal(t.memo)
+	return plan, err
+}
+
+func (t *tableImport) beforeSending(ctx context.Context, target *commit.Target) error {
+	if err := errors.Join(json.Unmarshal(target.Memo, &t.memo), t.openCatalog(ctx, target)); err != nil {
+		return err
+	}
+	return t.catalog.Record(ctx, t.memo.Schema)
+}
+
+func (t *tableImport) afterLoading(ctx context.Context, _ *commit.Target) error {
+	t.catalog.NoteLoad(ctx, t.memo.Rows, t.memo.Cells)
+	return nil
 }

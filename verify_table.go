@@ -3,10 +3,46 @@ package hfilekit
 import (
 	"context"
 
+	"github.com/hfilekit/hfilekit/hfile"
+	"github.com/hfilekit/hfilekit/internal/cluster"
+	"github.com/hfilekit/hfilekit/internal/commit"
 	"github.com/hfilekit/hfilekit/internal/storage"
-	"github.com/hfilekit/hfilekit/internal/usage"
+	"github.com/hfilekit/hfilekit/internal/tablecheck"
 )
 
-func (r *run) verifyTable(context.Context, []storage.Path) error {
-	return usage.Errorf("--table is not supported yet")
+// verifyTable checks that the job's table holds the cells of the files.
+func (r *run) verifyTable(ctx context.Context, paths []storage.Path) error {
+	name, err := cluster.ParseTableName(r.job.Table)
+	if err != nil {
+		return err
+	}
+	client, err := r.site.Cluster(ctx)
+	if err != nil {
+		return err
+	}
+	table, err := client.Table(ctx, name)
+	if err != nil {
+		return err
+	}
+	var files []tablecheck.File
+	for _, path := range paths {
+		err := commit.ReadHFile(ctx, path, func(reader *hfile.Reader) error {
+			if info := reader.Info(); info.Cells > 0 {
+				files = append(files, tablecheck.File{
+					Path: path, Family: string(info.First.Family), First: info.First.Row, Last: info.Last.Row, Size: info.Size,
+				})
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	var done int64
+	counts, err := tablecheck.Compare(ctx, client, table, files, r.threads(), func(bytes int64) {
+		done += bytes
+		r.progress("verifying", done, r.summary.Bytes)
+	})
+	r.summary.Table, r.summary.Verified = name.String(), (*TableCheck)(&counts)
+	return err
 }

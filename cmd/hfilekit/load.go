@@ -1,7 +1,84 @@
 package main
 
-import "github.com/hfilekit/hfilekit"
+import (
+	"context"
+	"fmt"
+	"strings"
 
-func describeLoad(s hfilekit.Summary) string { return counts(s) }
+	"github.com/hfilekit/hfilekit"
+	"github.com/hfilekit/hfilekit/internal/units"
+)
 
-func describeTableCheck(s hfilekit.Summary) string { return counts(s) }
+const barWidth, keyWidth = 30, 28
+
+func init() {
+	register(command{
+		name: "load", help: "Commit ready-made HFiles to a table.", scope: "load", summary: true,
+		argument: "dir", argumentHelp: "A folder of FAMILY/NAME, or such files.",
+		run: func(ctx context.Context, in *invocation) error {
+			summary, err := hfilekit.Load(ctx, in.job)
+			return in.report(summary, err, describeLoad(summary))
+		},
+	})
+}
+
+func describeLoad(s hfilekit.Summary) string {
+	if s.Plan != nil {
+		return describePlan(s)
+	}
+	text := "loaded "
+	switch {
+	case s.AlreadyLoaded:
+		text = "already loaded "
+	case s.Resumed:
+		text = "finished loading "
+	}
+	if text += s.Table + ": " + counts(s); s.Created {
+		text += "\ncreated the table " + s.Table
+	}
+	if s.FilesCut > 0 {
+		text += fmt.Sprintf("\ncut %s at region boundaries", plural(int64(s.FilesCut), "file"))
+	}
+	if s.Verified != nil {
+		text += "\n" + describeTableCheck(s)
+	}
+	return text
+}
+
+func describePlan(s hfilekit.Summary) string {
+	lines := []string{"would load " + s.Table + ": " + counts(s)}
+	if s.Created {
+		lines = append(lines, fmt.Sprintf("would create the table %s with %s", s.Table, plural(int64(len(s.Plan)), "region")))
+	}
+	if s.FilesCut > 0 {
+		lines = append(lines, fmt.Sprintf("would cut %s at region boundaries", plural(int64(s.FilesCut), "file")))
+	}
+	if s.BytesCopied > 0 {
+		lines = append(lines, "would copy "+units.Size(s.BytesCopied))
+	}
+	largest := int64(1)
+	for _, region := range s.Plan {
+		largest = max(largest, region.Bytes)
+	}
+	lines = append(lines, fmt.Sprintf("%-*s %5s %10s", keyWidth, "region starts at", "files", "size"))
+	for _, region := range s.Plan {
+		start := region.Start
+		if start == "" {
+			start = "(first)"
+		} else if len(start) > keyWidth {
+			start = start[:keyWidth-3] + "..."
+		}
+		bar := strings.Repeat("#", int((region.Bytes*barWidth+largest-1)/largest))
+		lines = append(lines, strings.TrimRight(fmt.Sprintf("%-*s %5d %10s %s", keyWidth, start, region.Files, units.Size(region.Bytes), bar), " "))
+	}
+	return strings.Join(lines, "\n")
+}
+
+func describeTableCheck(s hfilekit.Summary) string {
+	c := s.Verified
+	if c == nil {
+		return ""
+	}
+	return fmt.Sprintf("verified %s: %d present, %d superseded, %d deleted, %d expired, %d missing, %d different",
+		s.Table, c.Present, c.Superseded, c.Deleted, c.Expired, c.Missing, c.Different)
+}

@@ -118,7 +118,7 @@ func (l *load) checkStaging(ctx context.Context) error {
 
 // checkMovable checks that the server, acting as us, can move the user's own files and set their mode.
 func (l *load) checkMovable(ctx context.Context, pending []*piece) error {
-	return each(ctx, parallelProbes, pending, func(ctx context.Context, p *piece) error {
+	return Each(ctx, parallelProbes, pending, func(ctx context.Context, p *piece) error {
 		if p.Ours || !l.sentAsItIs(p) {
 			return nil
 		}

@@ -11,15 +11,12 @@ package commit
 import (
 	"context"
 	"encoding/json"
-	"errors"
+	"slices"
 
 	"github.com/hfilekit/hfilekit/internal/cluster"
 	"github.com/hfilekit/hfilekit/internal/storage"
 	"github.com/hfilekit/hfilekit/internal/tablecheck"
 )
-
-// ErrUnfinished marks a failure after which the table may hold a part of the load.
-var ErrUnfinished = errors.New("the load is unfinished")
 
 // Options are the flags of a load. The zero value of each is its default.
 type Options struct {
@@ -39,6 +36,8 @@ type Options struct {
 	Restart         bool
 	TempDir         string
 	Threads         int
+	// Settings are the flags that decide the cells, which a later run must repeat.
+	Settings map[string]string
 
 	// The limits of HBase's completebulkload.
 	RefuseCuts        bool
@@ -53,8 +52,6 @@ type Options struct {
 type Work struct {
 	// Name tells this load from others of the same table: the kind of job, and its inputs' URLs.
 	Name []string
-	// Settings are the flags that decide the cells, which a later run must repeat.
-	Settings map[string]string
 	// Inputs returns the files that Prepare reads. It is nil where the input can
 	// be read only once; a later run then compares the cells that Prepare makes.
 	Inputs func(ctx context.Context) ([]storage.Path, error)
@@ -65,17 +62,33 @@ type Work struct {
 	BeforeSending, AfterLoading func(ctx context.Context, target *Target) error
 }
 
+// NameOf returns a Work.Name that depends on neither the working folder nor the order of the inputs.
+func NameOf(resolver *storage.Resolver, kind string, inputs []string) ([]string, error) {
+	name := []string{kind}
+	for _, input := range inputs {
+		if input != "-" {
+			path, err := resolver.Parse(input)
+			if err != nil {
+				return nil, err
+			}
+			input = path.URL()
+		}
+		name = append(name, input)
+	}
+	slices.Sort(name[1:])
+	return name, nil
+}
+
 // Target is what Work is told of its surroundings.
 type Target struct {
 	Client  *cluster.Client
 	Name    cluster.TableName
 	Table   *cluster.Table // nil while it does not exist
 	Regions cluster.Regions
+	Threads int
 
-	// Dir is an empty folder for new files. Their names start with NamePrefix,
-	// because the server may put them among those of other loads.
-	Dir        storage.Path
-	NamePrefix string
+	// Dir is an empty folder for new files.
+	Dir storage.Path
 	// Memo is that of the load's Plan. Prepare finds it set only when it is to repeat itself.
 	Memo json.RawMessage
 
@@ -119,24 +132,19 @@ type Result struct {
 	Report `json:"-"`
 }
 
-// Report is the part of a Result that only a load has.
+// Report is the part of a Result that is about this run; see hfilekit.LoadSummary.
 type Report struct {
-	Table         string `json:"table,omitempty"`
-	Created       bool   `json:"created,omitempty"` // or would be, in a dry run
-	DryRun        bool   `json:"dry_run,omitempty"`
-	Resumed       bool   `json:"resumed,omitempty"`        // an earlier run had begun the load
-	AlreadyLoaded bool   `json:"already_loaded,omitempty"` // there is a receipt, and nothing was done
-	FilesCut      int    `json:"files_cut,omitempty"`
-	FilesResent   int    `json:"files_resent,omitempty"` // although they may have been loaded
-	BytesCopied   int64  `json:"bytes_copied,omitempty"`
-
-	Regions  []RegionShare      `json:"plan,omitempty"` // in a dry run
-	Verified *tablecheck.Counts `json:"verified,omitempty"`
+	Table                           string
+	Created, Resumed, AlreadyLoaded bool
+	FilesCut, FilesResent           int
+	BytesCopied                     int64
+	Regions                         []RegionShare // in a dry run
+	Verified                        *tablecheck.Counts
 }
 
 // RegionShare is what a region would get.
 type RegionShare struct {
-	Start string `json:"start"` // with \xNN escapes
-	Files int    `json:"files"`
-	Bytes int64  `json:"bytes"`
+	Start string // with \xNN escapes
+	Files int
+	Bytes int64
 }

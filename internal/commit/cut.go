@@ -24,8 +24,8 @@ func (l *load) cutSpanning(ctx context.Context) error {
 		return errWouldCut(spanning[0])
 	}
 	add := l.target.Meter("cutting", totalSize(spanning))
-	return each(ctx, l.opts.Threads, spanning, func(ctx context.Context, p *piece) error {
-		parts, err := l.cutPiece(ctx, p, max(1, l.opts.Threads/len(spanning)), add)
+	return Each(ctx, l.target.Threads, spanning, func(ctx context.Context, p *piece) error {
+		parts, err := l.cutPiece(ctx, p, max(1, l.target.Threads/len(spanning)), add)
 		if err != nil {
 			return err
 		}
@@ -38,23 +38,27 @@ func errWouldCut(p *piece) error {
 	return fmt.Errorf("%s spans several regions, and hbase.loadincremental.fail.if.need.split.hfile forbids cutting it", p.URL)
 }
 
-// withReader calls use with the piece's HFile.
-func (l *load) withReader(ctx context.Context, p *piece, use func(storage.Path, *hfile.Reader) error) error {
-	source, file, err := l.openPiece(ctx, p)
+// ReadHFile calls use with the HFile at path.
+func ReadHFile(ctx context.Context, path storage.Path, use func(*hfile.Reader) error) error {
+	file, err := path.Open(ctx)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	reader, err := hfile.NewReader(file, file.Size(), source.String())
+	reader, err := hfile.NewReader(file, file.Size(), path.String())
 	if err != nil {
 		return err
 	}
-	return use(source, reader)
+	return use(reader)
 }
 
 // cutPiece reads a piece once, and writes a file for each region that gets a cell of it.
 func (l *load) cutPiece(ctx context.Context, p *piece, threads int, add func(int64)) (parts []File, err error) {
-	err = l.withReader(ctx, p, func(source storage.Path, reader *hfile.Reader) error {
+	source, err := l.sourceOf(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	err = ReadHFile(ctx, source, func(reader *hfile.Reader) error {
 		options := l.cutOptions(p, reader.Info())
 		options.Threads = threads
 		scanner, regions := reader.Scan(), l.target.Regions

@@ -29,7 +29,7 @@ func (l *load) verify(ctx context.Context) error {
 		}
 		files[i] = tablecheck.File{Path: path, Family: file.Family, First: file.First, Last: file.Last, Size: file.Size}
 	}
-	counts, err := tablecheck.Compare(ctx, l.target.Client, l.target.Table, files, l.opts.Threads,
+	counts, err := tablecheck.Compare(ctx, l.target.Client, l.target.Table, files, l.target.Threads,
 		l.target.Meter("verifying", totalSize(l.pieces[:len(files)])))
 	if l.report.Verified = &counts; errors.Is(err, tablecheck.ErrMismatch) {
 		return fmt.Errorf("%w; the files are kept until a run passes, or is without --verify", err)
@@ -80,7 +80,7 @@ func (l *load) discard(ctx context.Context) error {
 // removeSources completes --move for the files that were copied or cut.
 func (l *load) removeSources(ctx context.Context) error {
 	prints := byURL(l.inputs)
-	return each(ctx, parallelProbes, l.where(func(p *piece) bool { return !p.Ours }), func(ctx context.Context, p *piece) error {
+	return Each(ctx, parallelProbes, l.where(func(p *piece) bool { return !p.Ours }), func(ctx context.Context, p *piece) error {
 		source, err := l.site.Storage.Resolve(ctx, p.URL)
 		if err == nil {
 			err = checkUnchanged(ctx, source, prints)

@@ -53,7 +53,7 @@ func (l *load) fingerprints(ctx context.Context) (prints []fingerprint, err erro
 	if err != nil {
 		return nil, err
 	}
-	err = each(ctx, parallelProbes, paths, func(ctx context.Context, path storage.Path) error {
+	err = Each(ctx, parallelProbes, paths, func(ctx context.Context, path storage.Path) error {
 		taken, err := takeFingerprint(ctx, path)
 		if err == nil {
 			l.stateMu.Lock()

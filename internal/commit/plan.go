@@ -112,7 +112,11 @@ func (l *load) showPlan(ctx context.Context) error {
 // weigh returns the bytes of a piece's cells in each region, before compression.
 func (l *load) weigh(ctx context.Context, p *piece, regions cluster.Regions) (map[int]int64, error) {
 	weights := map[int]int64{}
-	return weights, l.withReader(ctx, p, func(_ storage.Path, reader *hfile.Reader) error {
+	source, err := l.sourceOf(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	return weights, ReadHFile(ctx, source, func(reader *hfile.Reader) error {
 		scanner, i := reader.Scan(), 0
 		for n := 0; scanner.Next(); n++ {
 			if n%cellsPerCheck == 0 && ctx.Err() != nil {

@@ -166,9 +166,9 @@ func (l *load) findChange(ctx context.Context) (string, error) {
 			return "the table has since been recreated or truncated", err
 		}
 	}
-	keys := slices.Concat(slices.Collect(maps.Keys(l.begin.Settings)), slices.Collect(maps.Keys(l.work.Settings)))
+	keys := slices.Concat(slices.Collect(maps.Keys(l.begin.Settings)), slices.Collect(maps.Keys(l.opts.Settings)))
 	for _, key := range slices.Sorted(slices.Values(keys)) {
-		if was, is := l.begin.Settings[key], l.work.Settings[key]; was != is {
+		if was, is := l.begin.Settings[key], l.opts.Settings[key]; was != is {
 			return fmt.Sprintf("--%s was %s and is now %s", strings.ReplaceAll(key, "_", "-"), orUnset(was), orUnset(is)), nil
 		}
 	}

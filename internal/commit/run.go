@@ -14,6 +14,7 @@ import (
 	"github.com/hfilekit/hfilekit/internal/cluster"
 	"github.com/hfilekit/hfilekit/internal/guard"
 	"github.com/hfilekit/hfilekit/internal/journal"
+	"github.com/hfilekit/hfilekit/internal/partial"
 	"github.com/hfilekit/hfilekit/internal/site"
 	"github.com/hfilekit/hfilekit/internal/storage"
 	"github.com/hfilekit/hfilekit/internal/usage"
@@ -49,14 +50,15 @@ type load struct {
 	report   Report
 }
 
-// Run performs a load, or goes on with it. The Result is filled in as far as it is known.
+// Run performs a load, or goes on with it. The Result is filled in as far as it
+// is known. An error matches partial.Err where the table may hold some of the cells.
 func Run(ctx context.Context, s *site.Site, opts Options, work Work) (Result, error) {
 	l := &load{opts: opts, work: work, site: s, warned: map[string]bool{}}
 	l.target.Warn, l.target.Progress = l.warn, l.progressed
 	if err := l.connect(ctx); err != nil {
 		return Result{}, err
 	}
-	l.report = Report{Table: l.target.Name.String(), DryRun: opts.DryRun}
+	l.report = Report{Table: l.target.Name.String()}
 	if err := l.openJournal(ctx); err != nil {
 		return l.result(), err
 	}
@@ -95,7 +97,7 @@ func (l *load) connect(ctx context.Context) (err error) {
 			return usage.Errorf("--%s %d is out of range; leave it out for the default", flag, n)
 		}
 	}
-	o.ParallelRegions, o.Threads = cmp.Or(o.ParallelRegions, defaultParallelRegions), cmp.Or(o.Threads, runtime.GOMAXPROCS(0))
+	o.ParallelRegions, l.target.Threads = cmp.Or(o.ParallelRegions, defaultParallelRegions), cmp.Or(o.Threads, runtime.GOMAXPROCS(0))
 	if l.target.Name, err = cluster.ParseTableName(o.Table); err != nil {
 		return err
 	}
@@ -111,7 +113,7 @@ func (l *load) run(ctx context.Context) error {
 	if l.begin == nil {
 		err := l.note(ctx, record{Begin: &beginning{
 			ID: strings.ToLower(rand.Text()[:16]), Cluster: l.target.Client.ID(), Table: l.target.Name.String(),
-			Name: l.work.Name, Settings: l.work.Settings,
+			Name: l.work.Name, Settings: l.opts.Settings,
 		}})
 		if err != nil {
 			return err
@@ -152,7 +154,6 @@ func (l *load) makePlan(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	l.target.NamePrefix = l.begin.ID + "-"
 	if l.target.Dir, err = l.folderForNewFiles(ctx); err != nil {
 		return err
 	}
@@ -197,16 +198,9 @@ func (l *load) stop(ctx context.Context, cause error) error {
 	return cause
 }
 
-// unfinishedError hides the class of its cause from usage, whose exit status says that nothing happened.
-type unfinishedError struct{ error }
-
-func (e unfinishedError) Is(target error) bool {
-	return target == ErrUnfinished || target != usage.Err && errors.Is(e.error, target)
-}
-
 func (l *load) unfinished(cause error) error {
-	return unfinishedError{fmt.Errorf("%w\nThe load into %s is unfinished: %s. Run the same command again to finish it",
-		cause, l.target.Name, l.progress())}
+	return partial.Mark(fmt.Errorf("%w\nThe load into %s is unfinished: %s. Run the same command again to finish it",
+		cause, l.target.Name, l.progress()))
 }
 
 func (l *load) result() Result {
@@ -230,8 +224,8 @@ func withGrace(ctx context.Context) (context.Context, context.CancelFunc) {
 	return lasting, func() { stop(); cancel() }
 }
 
-// each calls f for the items, limit at a time. The first error ends the context of the others.
-func each[T any](ctx context.Context, limit int, items []T, f func(context.Context, T) error) error {
+// Each calls f for the items, limit at a time. The first error ends the context of the others.
+func Each[T any](ctx context.Context, limit int, items []T, f func(context.Context, T) error) error {
 	group, ctx := guard.WithContext(ctx)
 	group.SetLimit(limit)
 	for _, item := range items {

@@ -175,10 +175,9 @@ func (l *load) send(ctx context.Context, r *request, prints map[string]fingerpri
 }
 
 func (l *load) refusal(r *request) error {
-	family, _ := l.target.Table.Family(r.pieces[0].Family)
 	hint := fmt.Sprintf("the server must be able to read %s", l.staging)
 	switch {
-	case l.target.Table.StoreFileTracker(family) != "DEFAULT":
+	case l.tracksFiles(r.pieces[0]):
 		hint = fmt.Sprintf("under the FILE store-file tracker %s must be able to write the family's folder in the region", l.user)
 	case l.renames():
 		hint = fmt.Sprintf("%s must be in the same encryption zone as HBase, if there is one", l.staging)

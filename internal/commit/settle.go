@@ -5,9 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"time"
 
 	"github.com/hfilekit/hfilekit/internal/storage"
 )
+
+// patience is how long a server that has taken a file gets to load it. Taking
+// it back sooner would be as safe, but the server then holds the region for a
+// minute while it looks for the file.
+const patience = 2 * time.Second
 
 // settle finds out and records what became of pieces that are under way, and
 // takes back those that were not loaded. heard is what the reply, if any, proves of them all.
@@ -15,12 +21,15 @@ func (l *load) settle(ctx context.Context, pieces []*piece, heard fate) error {
 	if len(pieces) == 0 {
 		return nil
 	}
-	fates := map[string]fate{}
+	fates, waitUntil := map[string]fate{}, time.Now()
+	if heard == unknown {
+		waitUntil = waitUntil.Add(patience)
+	}
 	for _, p := range pieces {
 		if fates[p.id] = heard; heard == loaded {
 			continue
 		}
-		found, err := l.takeBack(ctx, p)
+		found, err := l.takeBack(ctx, p, waitUntil)
 		if err != nil {
 			return fmt.Errorf("finding out whether %s was loaded: %w", p.URL, err)
 		}
@@ -37,7 +46,7 @@ func (l *load) settle(ctx context.Context, pieces []*piece, heard fate) error {
 
 // takeBack returns a file to its resting place, if the server has not consumed
 // it. A request that is still running then fails, because it knows only the other names.
-func (l *load) takeBack(ctx context.Context, p *piece) (fate, error) {
+func (l *load) takeBack(ctx context.Context, p *piece, waitUntil time.Time) (fate, error) {
 	s := p.underWay
 	if s.Sent == s.Rest {
 		return unknown, nil
@@ -62,6 +71,12 @@ func (l *load) takeBack(ctx context.Context, p *piece) (fate, error) {
 		back = notLoaded
 	}
 	for i, place := range places {
+		for i == 1 && time.Now().Before(waitUntil) {
+			if there, _ := place.Exists(ctx); !there {
+				break
+			}
+			time.Sleep(patience / 40)
+		}
 		switch taken, err := l.moveBack(ctx, place, rest); {
 		case err != nil:
 			return "", err

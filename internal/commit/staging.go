@@ -72,8 +72,17 @@ func (l *load) renames() bool { return l.staging.Scheme() == storage.SchemeHDFS 
 // goneMeansLoaded reports whether the server takes a file from its own staging
 // folder only in loading it. Under the FILE tracker a failure can strand it in the table's folder.
 func (l *load) goneMeansLoaded(p *piece) bool {
+	return l.renames() && l.root.Scheme() == storage.SchemeHDFS && !l.tracksFiles(p)
+}
+
+// tracksFiles reports whether the piece's family keeps a list of its files, so
+// that the server puts new ones straight into the family's folder.
+func (l *load) tracksFiles(p *piece) bool {
+	if l.target.Table == nil {
+		return false
+	}
 	family, _ := l.target.Table.Family(p.Family)
-	return l.renames() && l.root.Scheme() == storage.SchemeHDFS && l.target.Table.StoreFileTracker(family) == "DEFAULT"
+	return l.target.Table.StoreFileTracker(family) != "DEFAULT"
 }
 
 // sentAsItIs reports whether the server gets the piece's own file, and not a copy.
@@ -83,9 +92,9 @@ func (l *load) sentAsItIs(p *piece) bool {
 	case err != nil || !source.SameFileSystem(l.staging):
 		return false
 	case !l.renames():
-		return p.Ours // the user's names may clash in the server's folders
+		return p.Ours && !l.tracksFiles(p) // other names may clash in the server's folders
 	default:
-		return (p.Ours || l.opts.Move) && !l.opts.Verify && (l.target.Table == nil || l.goneMeansLoaded(p))
+		return (p.Ours || l.opts.Move) && !l.opts.Verify && l.goneMeansLoaded(p)
 	}
 }
 
@@ -104,7 +113,7 @@ func (l *load) rest(ctx context.Context, p *piece) (storage.Path, error) {
 // stage puts the pieces at their resting places.
 func (l *load) stage(ctx context.Context, pieces []*piece) error {
 	var absent []*piece
-	err := each(ctx, parallelProbes, pieces, func(ctx context.Context, p *piece) error {
+	err := Each(ctx, parallelProbes, pieces, func(ctx context.Context, p *piece) error {
 		rest, err := l.rest(ctx, p)
 		if err != nil {
 			return err
@@ -121,13 +130,17 @@ func (l *load) stage(ctx context.Context, pieces []*piece) error {
 		return err
 	}
 	add, prints := l.target.Meter("uploading", totalSize(absent)), byURL(l.inputs)
-	return each(ctx, l.opts.ParallelRegions, absent, func(ctx context.Context, p *piece) error {
+	return Each(ctx, l.opts.ParallelRegions, absent, func(ctx context.Context, p *piece) error {
 		return l.copyToRest(ctx, p, prints, add)
 	})
 }
 
 func (l *load) copyToRest(ctx context.Context, p *piece, prints map[string]fingerprint, add func(int64)) error {
-	source, r, err := l.openPiece(ctx, p)
+	source, err := l.sourceOf(ctx, p)
+	if err != nil {
+		return err
+	}
+	r, err := source.Open(ctx)
 	if err != nil {
 		return err
 	}
@@ -159,20 +172,20 @@ func (l *load) copyToRest(ctx context.Context, p *piece, prints map[string]finge
 	return w.Commit()
 }
 
-func (l *load) openPiece(ctx context.Context, p *piece) (storage.Path, storage.Reader, error) {
+// sourceOf returns the piece's own file, which must exist.
+func (l *load) sourceOf(ctx context.Context, p *piece) (storage.Path, error) {
 	source, err := l.site.Storage.Resolve(ctx, p.URL)
 	if err != nil {
-		return source, nil, err
+		return source, err
 	}
-	r, err := source.Open(ctx)
-	if errors.Is(err, fs.ErrNotExist) {
+	if _, err = source.Stat(ctx); errors.Is(err, fs.ErrNotExist) {
 		remedy := "--restart"
 		if l.plan.Timestamp != 0 {
 			remedy = fmt.Sprintf("--restart --timestamp %d, which gives the cells the time that they had,", l.plan.Timestamp)
 		}
 		err = fmt.Errorf("%s, which the load still needs, has been removed; pass %s to load everything again", source, remedy)
 	}
-	return source, r, err
+	return source, err
 }
 
 type meteredWriter struct {

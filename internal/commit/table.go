@@ -11,8 +11,6 @@ import (
 
 	"github.com/hfilekit/hfilekit/hfile"
 	"github.com/hfilekit/hfilekit/internal/cluster"
-	"github.com/hfilekit/hfilekit/internal/escape"
-	"github.com/hfilekit/hfilekit/internal/usage"
 )
 
 // FileOptions returns the options of the files that HBase writes for a family.
@@ -51,18 +49,6 @@ func setIfGiven(attributes cluster.Attributes, key string, n int) {
 	if n != 0 {
 		attributes[key] = strconv.Itoa(n)
 	}
-}
-
-// ParseSplits reads --splits, in any order.
-func ParseSplits(keys []string) (splits [][]byte, err error) {
-	for _, key := range keys {
-		row, err := escape.Parse(key)
-		if err != nil {
-			return nil, usage.Errorf("--splits: %w", err)
-		}
-		splits = append(splits, row)
-	}
-	return splits, nil
 }
 
 // readTable fills in the target's table and regions, which stay nil where there is no table.

@@ -21,12 +21,12 @@ var ErrMismatch = errors.New("the table does not match the files")
 
 // Counts say what has become of the files' cells.
 type Counts struct {
-	Present    int64 `json:"present"`
-	Superseded int64 `json:"superseded"` // the family keeps only newer versions
-	Deleted    int64 `json:"deleted"`    // a delete marker covers the cell
-	Expired    int64 `json:"expired"`
-	Missing    int64 `json:"missing"`
-	Different  int64 `json:"different"` // the same key has another value
+	Present    int64
+	Superseded int64 // the family keeps only newer versions
+	Deleted    int64 // a delete marker covers the cell
+	Expired    int64
+	Missing    int64
+	Different  int64 // the same key has another value
 }
 
 // File is an HFile with at least one cell.

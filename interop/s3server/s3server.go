@@ -73,7 +73,7 @@ func Start(t testing.TB) *Server {
 		cmd.Args = append(cmd.Args, fmt.Sprintf("-%s=%d", port, testcluster.FreePort()))
 	}
 	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, log, log
-	cmd.SysProcAttr = jvm.Command("").SysProcAttr // so that it, too, ends with this process
+	jvm.EndWithParent(cmd)
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}

@@ -1,0 +1,85 @@
+// Package bulkload turns cells in any order into region-aligned HFiles, and
+// commits HFiles to a table. It links no Arrow or JavaScript; package hfilekit
+// has the same with every flag of the command, and with records as input.
+package bulkload
+
+import (
+	"context"
+
+	"github.com/hfilekit/hfilekit/internal/commit"
+	"github.com/hfilekit/hfilekit/internal/config"
+	"github.com/hfilekit/hfilekit/internal/guard"
+	"github.com/hfilekit/hfilekit/internal/loadfiles"
+	"github.com/hfilekit/hfilekit/internal/partial"
+	"github.com/hfilekit/hfilekit/internal/site"
+)
+
+// ErrPartial matches the error of a load that may have changed the table. The
+// same call finishes it, and adds no second copy of a cell. After any other
+// error this call has written no cell.
+var ErrPartial = partial.Err
+
+// LoadOptions are the flags of the same names of hfilekit load; see
+// docs/loading.md. The zero value of each is its default.
+type LoadOptions struct {
+	HBaseSite         string
+	ZooKeeper, ZNode  string
+	Define            map[string]string
+	Principal, Keytab string
+
+	NoCreate       bool
+	Splits         [][]byte // of a new table; by default those with which no file is cut
+	MaxVersions    int
+	DFSReplication int
+
+	Staging         string
+	RateLimit       int64 // in bytes a second
+	ParallelRegions int
+	NoReplicate     bool
+	Move            bool
+	DryRun          bool
+	Verify          bool
+
+	StateDir string
+	LoadID   string
+	Restart  bool
+
+	// OnProgress, if set, is called by one goroutine at a time.
+	OnProgress func(phase string, doneBytes, totalBytes int64)
+}
+
+// LoadResult describes a load, its earlier runs included.
+type LoadResult struct {
+	Files        int
+	Cells, Bytes int64
+
+	Created       bool // the table
+	Resumed       bool // an earlier call had begun the load
+	AlreadyLoaded bool // LoadID has a receipt, and nothing was done
+	Warnings      []string
+}
+
+// Load checks HFiles and commits them to a table, which it creates if need be.
+// Each source is a folder of FAMILY/NAME or one such file, on local disk, HDFS or S3.
+func Load(ctx context.Context, table string, sources []string, o LoadOptions) (result LoadResult, err error) {
+	err = guard.Call(func() error {
+		s, err := site.Open(site.Options{
+			Options:   config.Options{HBaseSite: o.HBaseSite, ZooKeeper: o.ZooKeeper, ZNode: o.ZNode, Define: o.Define},
+			Principal: o.Principal, Keytab: o.Keytab,
+		})
+		if err != nil {
+			return err
+		}
+		defer s.Close()
+		done, err := loadfiles.Load(ctx, s, loadfiles.Options{Inputs: sources, Splits: o.Splits, Options: commit.Options{
+			Table: table, NoCreate: o.NoCreate, MaxVersions: o.MaxVersions, DFSReplication: o.DFSReplication,
+			Staging: o.Staging, RateLimit: o.RateLimit, ParallelRegions: o.ParallelRegions, NoReplicate: o.NoReplicate,
+			Move: o.Move, DryRun: o.DryRun, Verify: o.Verify, StateDir: o.StateDir, LoadID: o.LoadID, Restart: o.Restart,
+			OnProgress: o.OnProgress, OnWarning: func(message string) { result.Warnings = append(result.Warnings, message) },
+		}})
+		result.Files, result.Cells, result.Bytes = done.Files, done.Cells, done.Bytes
+		result.Created, result.Resumed, result.AlreadyLoaded = done.Created, done.Resumed, done.AlreadyLoaded
+		return err
+	})
+	return result, err
+}
