@@ -25,10 +25,10 @@ import (
 // The properties that shape the cells.
 const (
 	ColumnsKey   = "importtsv.columns"
-	SeparatorKey = "importtsv.separator"
-	SkipBadKey   = "importtsv.skip.bad.lines"
-	LogBadKey    = "importtsv.log.bad.lines"
-	SkipEmptyKey = "importtsv.skip.empty.columns"
+	separatorKey = "importtsv.separator"
+	skipBadKey   = "importtsv.skip.bad.lines"
+	logBadKey    = "importtsv.log.bad.lines"
+	skipEmptyKey = "importtsv.skip.empty.columns"
 )
 
 // Columns is a checked importtsv.columns, with the properties that go with it.
@@ -51,15 +51,15 @@ type cell struct {
 func Parse(properties map[string]string) (*Columns, error) {
 	c := &Columns{key: -1, timestamp: -1, ttl: -1}
 	var errs [3]error
-	c.SkipBad, errs[0] = Bool(properties, SkipBadKey, true)
-	c.LogBad, errs[1] = Bool(properties, LogBadKey, false)
-	c.skipEmpty, errs[2] = Bool(properties, SkipEmptyKey, false)
+	c.SkipBad, errs[0] = parseBool(properties, skipBadKey, true)
+	c.LogBad, errs[1] = parseBool(properties, logBadKey, false)
+	c.skipEmpty, errs[2] = parseBool(properties, skipEmptyKey, false)
 	if err := cmp.Or(errs[:]...); err != nil {
 		return nil, err
 	}
-	separator, err := source.ParseSeparator(cmp.Or(properties[SeparatorKey], "\t"))
+	separator, err := source.ParseSeparator(cmp.Or(properties[separatorKey], "\t"))
 	if err != nil || len(separator) != 1 {
-		return nil, usage.Errorf("%s must be one byte, such as ',' or '\\x01'; for a longer one use hfilekit import", SeparatorKey)
+		return nil, usage.Errorf("%s must be one byte, such as ',' or '\\x01'; for a longer one use hfilekit import", separatorKey)
 	}
 	c.separator = separator[0]
 	if err := c.parseList(properties[ColumnsKey]); err != nil {
@@ -68,8 +68,8 @@ func Parse(properties map[string]string) (*Columns, error) {
 	return c, nil
 }
 
-// Bool reads a property that is true or false.
-func Bool(properties map[string]string, key string, fallback bool) (bool, error) {
+// parseBool reads a property that is true or false.
+func parseBool(properties map[string]string, key string, fallback bool) (bool, error) {
 	switch text := strings.ToLower(strings.TrimSpace(properties[key])); text {
 	case "":
 		return fallback, nil
@@ -187,7 +187,7 @@ func (m *Mapper) split(line []byte) error {
 	}
 	switch count := len(m.fields); {
 	case count == 1:
-		return fmt.Errorf("it has no separator; check %s", SeparatorKey)
+		return fmt.Errorf("it has no separator; check %s", separatorKey)
 	case count > m.count:
 		return fmt.Errorf("it has more fields than the %d in %s", m.count, ColumnsKey)
 	case count <= m.key || len(m.fields[m.key]) == 0:

@@ -1,0 +1,105 @@
+package main
+
+import (
+	"encoding/binary"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/hfilekit/hfilekit"
+	"github.com/hfilekit/hfilekit/hfile"
+	"github.com/hfilekit/hfilekit/internal/escape"
+	"github.com/hfilekit/hfilekit/keyvalue"
+)
+
+// TestEveryExampleOfMappingMD runs each console block, and compares its HFiles with the cells block after it.
+func TestEveryExampleOfMappingMD(t *testing.T) {
+	page, err := os.ReadFile("../../docs/mapping.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	examples := regexp.MustCompile("(?s)```console\n(.*?)```\n```cells\n(.*?)```").FindAllStringSubmatch(string(page), -1)
+	if len(examples) == 0 || len(examples) != strings.Count(string(page), "```console") {
+		t.Fatalf("found only %d examples with cells", len(examples))
+	}
+	t.Chdir(t.TempDir())
+	for _, example := range examples {
+		started := time.Now().UnixMilli()
+		out := runMappingExample(t, example[1])
+		got := spellExampleCells(cellsOfExample(t, out), started, time.Now().UnixMilli())
+		pattern := regexp.MustCompile(` {2,}`).ReplaceAllString(regexp.QuoteMeta(example[2]), "  ")
+		pattern = regexp.MustCompile(`<(\d+) bytes>`).ReplaceAllString(pattern, `(\\x..|[^\\]){$1}`)
+		if !regexp.MustCompile("^" + pattern + "$").MatchString(got) {
+			t.Errorf("%sgives\n%sand the page says\n%s", example[1], got, example[2])
+		}
+	}
+}
+
+// runMappingExample makes the files that the example shows with cat, and runs its import.
+func runMappingExample(t *testing.T, console string) (out string) {
+	t.Helper()
+	for _, step := range strings.Split("\n"+strings.ReplaceAll(console, "\\\n", ""), "\n$ ")[1:] {
+		line, content, _ := strings.Cut(step, "\n")
+		var words []string
+		for _, word := range regexp.MustCompile(`'([^']*)'|(\S+)`).FindAllStringSubmatch(line, -1) {
+			words = append(words, word[1]+word[2])
+		}
+		if words[0] == "cat" {
+			if err := os.WriteFile(words[1], []byte(content+"\n"), 0o644); err != nil {
+				t.Fatal(err)
+			}
+			continue
+		}
+		var in invocation
+		_, err := parse(words[1:], &in)
+		out = t.TempDir()
+		if in.job.Out = out; err == nil {
+			in.job.OnWarning = func(message string) { t.Log(message) }
+			_, err = hfilekit.Import(t.Context(), in.job)
+		}
+		if err != nil {
+			t.Fatalf("%s: %v", line, err)
+		}
+	}
+	return out
+}
+
+func cellsOfExample(t *testing.T, dir string) (cells []keyvalue.Cell) {
+	t.Helper()
+	paths, _ := filepath.Glob(filepath.Join(dir, "*", "*"))
+	for _, path := range paths {
+		reader, err := hfile.Open(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer reader.Close()
+		for scanner := reader.Scan(); scanner.Next(); {
+			cells = append(cells, scanner.Cell().Clone())
+		}
+	}
+	slices.SortFunc(cells, func(a, b keyvalue.Cell) int { return keyvalue.Compare(&a, &b) })
+	return cells
+}
+
+// spellExampleCells leaves out timestamps within the run.
+func spellExampleCells(cells []keyvalue.Cell, started, ended int64) (text string) {
+	for _, c := range cells {
+		parts := []string{escape.String(c.Row), string(c.Family) + ":" + escape.String(c.Qualifier), escape.String(c.Value)}
+		if c.Type != keyvalue.Put {
+			parts = append(parts, c.Type.String())
+		}
+		if c.Timestamp < started || c.Timestamp > ended {
+			parts = append(parts, fmt.Sprint("at ", c.Timestamp))
+		}
+		for _, tag := range c.Tags {
+			parts = append(parts, fmt.Sprintf("TTL %d ms", binary.BigEndian.Uint64(tag.Value)))
+		}
+		text += strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "  ") + "\n"
+	}
+	return text
+}

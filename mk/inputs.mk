@@ -1,0 +1,5 @@
+BENCH_TARGETS += bench-parquet
+
+.PHONY: bench-parquet
+bench-parquet: build/hfilekit
+	go run ./bench/parquet
