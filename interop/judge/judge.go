@@ -100,6 +100,12 @@ func (j *Judge) Check(path string) error {
 // Scan has HBase count a file's cells, and returns how long that took.
 func (j *Judge) Scan(path string) (time.Duration, error) { return j.ask("scan\tpath=%s", path) }
 
+// Unzstd replaces a file of plain zstd frames by their content, with the reference library.
+func (j *Judge) Unzstd(path string) error {
+	_, err := j.ask("unzstd\tpath=%s", path)
+	return err
+}
+
 func (j *Judge) ask(format string, args ...any) (time.Duration, error) {
 	if _, err := fmt.Fprintf(j.requests, format+"\n", args...); err != nil {
 		return 0, err

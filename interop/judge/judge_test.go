@@ -2,6 +2,7 @@ package judge_test
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -230,6 +231,32 @@ func TestWeReadWhatHBaseWrites(t *testing.T) {
 					}
 				})
 			}
+		}
+	}
+}
+
+// Hadoop's native codec, which reads plain frames, does not run from Maven.
+func TestTheReferenceLibraryReadsOurPlainZstdFrames(t *testing.T) {
+	cells := celltest.Awkward(3, 3000)
+	j := hbaseWith(t, nil)
+	payloads := func(compression hfile.Compression, blockSize int) (all []byte) {
+		file := celltest.Encode(t, cells, hfile.Options{Compression: compression, BlockSize: blockSize})
+		must(t, open(t, file).Blocks(func(b hfile.BlockInfo) error {
+			if block := file[b.Offset:]; b.Type == "DATA" || b.Type == "BLOOM_CHUNK" {
+				all = append(all, block[33:binary.BigEndian.Uint32(block[29:])]...)
+			}
+			return nil
+		}))
+		return all
+	}
+	for _, blockSize := range []int{0, 2 << 20} {
+		path := filepath.Join(t.TempDir(), "frames")
+		must(t, os.WriteFile(path, payloads(hfile.Zstd, blockSize), 0o644))
+		must(t, j.Unzstd(path))
+		got, err := os.ReadFile(path)
+		must(t, err)
+		if !bytes.Equal(got, payloads(hfile.NoCompression, blockSize)) {
+			t.Errorf("blocks of %d bytes come back changed", blockSize)
 		}
 	}
 }

@@ -1,5 +1,7 @@
+import com.github.luben.zstd.ZstdInputStream;
 import java.io.BufferedInputStream;
 import java.io.BufferedReader;
+import java.io.ByteArrayInputStream;
 import java.io.DataInputStream;
 import java.io.FileInputStream;
 import java.io.IOException;
@@ -8,6 +10,8 @@ import java.io.PrintStream;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -54,9 +58,17 @@ public final class Judge {
       case "write" -> start = Writing.write(conf, request, cells);
       case "check" -> Reading.check(conf, request.get("path"), cells);
       case "scan" -> Reading.count(conf, request.get("path"), cells.size());
+      case "unzstd" -> unzstd(Path.of(request.get("path")));
       default -> throw new IllegalArgumentException(verb);
     }
     return System.nanoTime() - start;
+  }
+
+  /** Replaces plain frames by their content, streaming through the C library as Hadoop's native codec does. */
+  private static void unzstd(Path path) throws IOException {
+    try (ZstdInputStream in = new ZstdInputStream(new ByteArrayInputStream(Files.readAllBytes(path)))) {
+      Files.write(path, in.readAllBytes());
+    }
   }
 
   /** Reads serialised KeyValues, each after its length. */

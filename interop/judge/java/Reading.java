@@ -12,11 +12,13 @@ import org.apache.hadoop.hbase.PrivateCellUtil;
 import org.apache.hadoop.hbase.client.Get;
 import org.apache.hadoop.hbase.client.Scan;
 import org.apache.hadoop.hbase.io.encoding.DataBlockEncoding;
+import org.apache.hadoop.hbase.io.hfile.BloomFilterMetrics;
 import org.apache.hadoop.hbase.io.hfile.CacheConfig;
 import org.apache.hadoop.hbase.io.hfile.HFileScanner;
 import org.apache.hadoop.hbase.regionserver.BloomType;
 import org.apache.hadoop.hbase.regionserver.Filters;
 import org.apache.hadoop.hbase.regionserver.HStoreFile;
+import org.apache.hadoop.hbase.regionserver.StoreFileInfo;
 import org.apache.hadoop.hbase.regionserver.StoreFileReader;
 import org.apache.hadoop.hbase.regionserver.StoreFileScanner;
 
@@ -26,7 +28,8 @@ final class Reading {
 
   private static HStoreFile open(Configuration conf, String path) throws IOException {
     // Asking for a filter makes HBase load it; the kind then comes from the file.
-    HStoreFile file = new HStoreFile(FileSystem.get(conf), new Path(path), conf, CacheConfig.DISABLED, BloomType.ROW, true);
+    StoreFileInfo info = StoreFileInfo.createStoreFileInfoForHFile(conf, FileSystem.get(conf), new Path(path), true);
+    HStoreFile file = new HStoreFile(info, BloomType.ROW, CacheConfig.DISABLED, new BloomFilterMetrics());
     file.initReader();
     return file;
   }
