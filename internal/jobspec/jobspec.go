@@ -27,6 +27,7 @@ var scopes = map[string][]string{
 	"verify":       {"table", "threads", "cluster"},
 	"write":        {"file", "threads", "timestamp", "cluster"},
 	"read":         {"cluster"},
+	"importtsv":    {"table", "threads", "cluster"},
 }
 
 // Field is one field of a job.

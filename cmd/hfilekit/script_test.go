@@ -1,0 +1,28 @@
+package main
+
+import (
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+// TestMain also puts the command on PATH, as hfilekit.
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"hfilekit": main}) }
+
+// TestTranscripts runs the scripts that need no cluster. "status N ARGS..." runs hfilekit and expects that exit status.
+func TestTranscripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata",
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"status": func(ts *testscript.TestScript, _ bool, args []string) {
+				got := "exit status 0"
+				if err := ts.Exec("hfilekit", args[1:]...); err != nil {
+					got = err.Error()
+				}
+				if got != "exit status "+args[0] {
+					ts.Fatalf("%s, want %s", got, args[0])
+				}
+			},
+		},
+	})
+}
