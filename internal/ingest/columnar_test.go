@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -69,9 +70,10 @@ type batchWriter interface {
 	Close() error
 }
 
-func parquetOf(t testing.TB, batch arrow.RecordBatch) string {
+func parquetOf(t testing.TB, batch arrow.RecordBatch, more ...parquet.WriterProperty) string {
 	t.Helper()
-	properties := parquet.NewWriterProperties(parquet.WithCompression(compress.Codecs.Snappy), parquet.WithMaxRowGroupLength(3000))
+	usual := []parquet.WriterProperty{parquet.WithCompression(compress.Codecs.Snappy), parquet.WithMaxRowGroupLength(3000)}
+	properties := parquet.NewWriterProperties(append(usual, more...)...)
 	return written(t, batch, func(w io.Writer) batchWriter {
 		return must(pqarrow.NewFileWriter(batch.Schema(), w, properties, pqarrow.DefaultWriterProps()))
 	})
@@ -207,4 +209,56 @@ func TestKeysAloneForSharingRecordsOut(t *testing.T) {
 	}
 	_, err := keysOf(byID)
 	outcome{err: err}.fails(t, "row 2, field id")
+}
+
+// stringBatch has columns with few and many distinct values, and with few, many and only nulls.
+func stringBatch(rows int) arrow.RecordBatch {
+	random := rand.New(rand.NewPCG(7, 8))
+	var columns []column
+	for i, kind := range []struct{ distinct, nullPercent, stretch int }{{1, 0, 1}, {3, 30, 1}, {300, 2, 40}, {1e6, 0, 1}, {1e6, 50, 20}, {1, 100, 1}} {
+		var values []string
+		for len(values) < rows {
+			v := fmt.Sprintf("%q", strings.TrimLeft(fmt.Sprint(random.IntN(kind.distinct)), "0"))
+			if random.IntN(100) < kind.nullPercent {
+				v = "null"
+			}
+			values = append(values, slices.Repeat([]string{v}, 1+random.IntN(kind.stretch))...)
+		}
+		columns = append(columns, column{fmt.Sprint("c", i), text, strings.Join(values[:rows], ",")})
+	}
+	batch := batchOf(columns...)
+	fields := batch.Schema().Fields()
+	fields[3].Nullable = false
+	return array.NewRecordBatch(arrow.NewSchema(fields, nil), batch.Columns(), batch.NumRows())
+}
+
+func TestParquetStringsUnderEveryEncoding(t *testing.T) {
+	const flags = `"Qualifier":"q","Empty":"keep"` // As JSON, null and "" differ.
+	batch := stringBatch(5000)
+	want := read(t, inMemory(t, flags, batch), ingest.Run{}).shown()
+	for name, properties := range map[string][]parquet.WriterProperty{
+		"dictionary":          nil,
+		"overflowing":         {parquet.WithDictionaryPageSizeLimit(500), parquet.WithDataPageSize(300), parquet.WithBatchSize(37)},
+		"plain":               {parquet.WithDictionaryDefault(false), parquet.WithCompression(compress.Codecs.Gzip)},
+		"version 1.0":         {parquet.WithVersion(parquet.V1_0)},
+		"pages of version 2":  {parquet.WithDataPageVersion(parquet.DataPageV2), parquet.WithCompression(compress.Codecs.Zstd), parquet.WithDataPageSize(300)},
+		"left to the library": {parquet.WithDictionaryDefault(false), parquet.WithEncoding(parquet.Encodings.DeltaByteArray)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			read(t, options(t, flags, file(t, "a.parquet", parquetOf(t, batch, properties...))), ingest.Run{Memory: 1, Threads: 3}).is(t, want...)
+		})
+	}
+}
+
+func TestADamagedParquetFileIsNeverAPanic(t *testing.T) {
+	content := parquetOf(t, stringBatch(20), parquet.WithCompression(compress.Codecs.Uncompressed), parquet.WithStats(false))
+	o := options(t, "", "-")
+	for at := range content {
+		damaged := []byte(content)
+		damaged[at] ^= 0x55
+		o.Source.Stdin, o.Source.Format = bytes.NewReader(damaged), "parquet"
+		if got := read(t, o, ingest.Run{Threads: 1}); errors.Is(got.err, guard.ErrPanic) {
+			t.Fatalf("byte %d: %v", at, got.err)
+		}
+	}
 }

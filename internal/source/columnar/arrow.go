@@ -79,7 +79,7 @@ func checked(read func() (arrow.RecordBatch, error)) func() (arrow.RecordBatch, 
 			if ended = errors.Is(err, io.EOF) && errors.Unwrap(err) == nil; ended {
 				return nil
 			}
-			return errors.New(err.Error()) // An end in mid-message must not pass for io.EOF.
+			return err
 		})
 		if ended {
 			return nil, io.EOF

@@ -4,6 +4,7 @@ package columnar
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -82,9 +83,25 @@ type Piece struct {
 	layout  *layout
 	load    func() error // fills in arrays
 	arrays  []arrow.Array
-	offset  int // where the piece starts in arrays
-	columns []column
+	strings []*stringValues // in place of some arrays
+	offset  int             // where the piece starts in arrays
+	fields []field
 	next    int
+}
+
+// field gives one field's values. Strings are most of a table's bytes, so they are spared a call for each value.
+type field struct {
+	column  column
+	strings *stringValues
+	offsets []int32 // into text, of an array of strings without nulls
+	text    []byte
+}
+
+func newField(a arrow.Array, zone *dates.Parser) field {
+	if texts, ok := a.(*array.String); ok && a.NullN() == 0 && a.Data().Buffers()[2] != nil {
+		return field{offsets: texts.ValueOffsets(), text: a.Data().Buffers()[2].Bytes()}
+	}
+	return field{column: newColumn(a, zone)}
 }
 
 // Load decodes the rows. Several pieces may load at once.
@@ -102,14 +119,16 @@ func (p *Piece) Load() error {
 func (p *Piece) bind() {
 	for i, a := range p.arrays {
 		switch parent, _ := a.(*array.Struct); {
+		case p.strings != nil && p.strings[i] != nil:
+			p.fields = append(p.fields, field{strings: p.strings[i]})
 		case a == nil:
-			p.columns = append(p.columns, nothing)
+			p.fields = append(p.fields, field{column: nothing})
 		case i == p.layout.expanded:
 			for j := range parent.NumField() {
-				p.columns = append(p.columns, orNull(parent, newColumn(parent.Field(j), p.layout.Dates)))
+				p.fields = append(p.fields, field{column: orNull(parent, newColumn(parent.Field(j), p.layout.Dates))})
 			}
 		default:
-			p.columns = append(p.columns, newColumn(a, p.layout.Dates))
+			p.fields = append(p.fields, newField(a, p.layout.Dates))
 		}
 	}
 }
@@ -119,12 +138,20 @@ func (p *Piece) Next(row *rows.Row) bool {
 	if int64(p.next) == p.Rows {
 		return false
 	}
-	values := row.Values[:0]
-	for _, column := range p.columns {
-		values = append(values, column(p.offset+p.next))
+	values, at := slices.Grow(row.Values[:0], len(p.fields))[:len(p.fields)], p.offset+p.next
+	for i := range values {
+		switch f, v := &p.fields[i], &values[i]; {
+		case f.strings != nil:
+			f.strings.load(v, at)
+		case f.offsets != nil:
+			v.Bytes, v.Type = f.text[f.offsets[at]:f.offsets[at+1]], value.String
+		default:
+			*v = f.column(at)
+		}
 	}
 	p.next++
-	*row = rows.Row{Shape: p.layout.shape, Values: append(values, p.layout.constants...), Line: p.First + int64(p.next)}
+	row.Shape, row.Values, row.Line = p.layout.shape, append(values, p.layout.constants...), p.First+int64(p.next)
+	row.Text, row.Err = nil, nil
 	return true
 }
 
@@ -135,7 +162,12 @@ func (p *Piece) Release() {
 			a.Release()
 		}
 	}
-	p.arrays = nil
+	for _, s := range p.strings {
+		if s != nil {
+			stringValuesPool.Put(s)
+		}
+	}
+	p.arrays, p.strings = nil, nil
 }
 
 // decode runs a call into the Arrow library, which panics on some damaged input.
@@ -146,7 +178,8 @@ func decode(format string, call func() error) error {
 		err = errors.New(cause)
 	}
 	if err != nil {
-		return fmt.Errorf("cannot be read as %s (%w); check that it is whole, or pass --format", format, err)
+		// Not wrapped: an end in mid-file must not pass for io.EOF.
+		return fmt.Errorf("cannot be read as %s (%s); check that it is whole, or pass --format", format, err.Error())
 	}
 	return nil
 }

@@ -2,7 +2,6 @@ package columnar
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 
@@ -12,10 +11,12 @@ import (
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+
+	"github.com/hfilekit/hfilekit/internal/value"
 )
 
-// readAhead is what each column reads at a time, in place of its whole row group.
-const readAhead = 256 << 10
+// readAhead is each column's buffer, in place of its whole row group. Most of a page bypasses it.
+const readAhead = 32 << 10
 
 // parquetFile decodes on all cores, however the file is cut into row groups:
 // a piece takes each column as soon as the piece before it has left that column.
@@ -29,8 +30,10 @@ type parquetFile struct {
 }
 
 type parquetColumn struct {
-	reader *pqarrow.ColumnReader
-	err    error
+	// One of these reads it.
+	arrays  *pqarrow.ColumnReader
+	strings *stringReader
+	err     error
 }
 
 // OpenParquet reads a Parquet file.
@@ -74,7 +77,11 @@ func (f *parquetFile) open(ctx context.Context, r *io.SectionReader, o Options) 
 			continue
 		}
 		f.columns[i] = &parquetColumn{}
-		if f.columns[i].reader, err = reader.GetFieldReader(ctx, i, leaves, groups); err != nil {
+		leaf, own := reader.Manifest.Fields[i].ColIndex, ownType(field.Type)
+		if (own == value.String || own == value.Binary) && readsStrings(pages.MetaData(), leaf) {
+			optional := pages.MetaData().Schema.Column(leaf).MaxDefinitionLevel() == 1
+			f.columns[i].strings = &stringReader{file: pages, leaf: leaf, optional: optional, typ: own}
+		} else if f.columns[i].arrays, err = reader.GetFieldReader(ctx, i, leaves, groups); err != nil {
 			return fmt.Errorf("column %s: %w", field.Name, err)
 		}
 	}
@@ -85,17 +92,18 @@ func (f *parquetFile) Next() (*Piece, error) {
 	if f.rowsBefore >= f.rows {
 		return nil, io.EOF
 	}
-	p := &Piece{First: f.rowsBefore, Rows: min(f.step, f.rows-f.rowsBefore), layout: f.layout, arrays: make([]arrow.Array, len(f.columns))}
+	p := &Piece{First: f.rowsBefore, Rows: min(f.step, f.rows-f.rowsBefore), layout: f.layout}
+	p.arrays, p.strings = make([]arrow.Array, len(f.columns)), make([]*stringValues, len(f.columns))
 	f.rowsBefore += p.Rows
 	p.Done = float64(f.rowsBefore) / float64(f.rows)
-	previous, mine, count := f.previous, make(chan struct{}, len(f.columns)), p.Rows
+	previous, mine := f.previous, make(chan struct{}, len(f.columns))
 	f.previous = mine
 	p.load = func() (firstErr error) {
 		defer close(mine)
 		for i, column := range f.columns {
 			<-previous
 			if column != nil && column.err == nil {
-				column.err = decode("Parquet", func() (err error) { p.arrays[i], err = column.next(count); return err })
+				column.err = decode("Parquet", func() error { return column.readInto(p, i) })
 			}
 			if column != nil && firstErr == nil {
 				firstErr = column.err
@@ -107,14 +115,23 @@ func (f *parquetFile) Next() (*Piece, error) {
 	return p, nil
 }
 
-func (c *parquetColumn) next(count int64) (arrow.Array, error) {
-	chunked, err := c.reader.NextBatch(count)
+func (c *parquetColumn) readInto(p *Piece, i int) (err error) {
+	if c.strings != nil {
+		p.strings[i], err = c.strings.next(int(p.Rows))
+	} else {
+		p.arrays[i], err = c.nextArray(p.Rows)
+	}
+	return err
+}
+
+func (c *parquetColumn) nextArray(count int64) (arrow.Array, error) {
+	chunked, err := c.arrays.NextBatch(count)
 	if err != nil {
-		return nil, errors.New(err.Error()) // An early end must not pass for io.EOF.
+		return nil, err
 	}
 	defer chunked.Release()
 	if int64(chunked.Len()) != count {
-		return nil, fmt.Errorf("column %s has fewer values than the file has rows", c.reader.Field().Name)
+		return nil, fmt.Errorf("column %s has fewer values than the file has rows", c.arrays.Field().Name)
 	}
 	if len(chunked.Chunks()) > 1 {
 		return array.Concatenate(chunked.Chunks(), memory.DefaultAllocator)
@@ -128,8 +145,12 @@ func (f *parquetFile) Close() {
 		<-f.previous
 	}
 	for _, column := range f.columns {
-		if column != nil {
-			column.reader.Release()
+		switch {
+		case column == nil:
+		case column.strings != nil:
+			column.strings.release()
+		default:
+			column.arrays.Release()
 		}
 	}
 }
