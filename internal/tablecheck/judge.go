@@ -94,14 +94,14 @@ func (j *judge) key(cells []keyvalue.Cell, stored *keyvalue.Cell, newer int, hid
 			j.counts.Present++
 		case hidden:
 			j.counts.Deleted++
+		case j.expired(&c):
+			j.counts.Expired++
 		case newer >= j.maxVersions:
 			j.counts.Superseded++
 		case matches(c):
 			j.counts.Present++
 		case oneMatches:
 			j.counts.Superseded++
-		case j.expired(&c):
-			j.counts.Expired++
 		case stored != nil:
 			j.counts.Different++
 			j.fail(`%s is "%s" in the table and "%s" in the file`, c, escape.Short(stored.Value), escape.Short(c.Value))

@@ -132,7 +132,7 @@ func TestADryRunShowsThePlanAndChangesNothing(t *testing.T) {
 	table, missing := f.table("m", "x"), f.TableName()
 	dir := f.fill(f.remoteDir(), puts("cf", 1, "a b c d m"))
 	f.expectWords(f.run(0, "load", dir, "--table", table, "--dry-run", "--move"), "would load", "would cut 1 file",
-		"KiB "+strings.Repeat("#", 30)+"\nm ", " B "+strings.Repeat("#", 8)+"\nx ", " 0 B\n")
+		"KiB "+strings.Repeat("#", 30)+"\nm ", "B "+strings.Repeat("#", 8)+"\nx ", " 0 B\n")
 	f.expectWords(f.run(0, "import", f.csv("a b c"), "--table", missing, "--row-key", "id", "--splits", "b", "--dry-run"),
 		"3 rows", "would create the table "+missing+" with 2 regions")
 	f.expectTable(table, 0)
