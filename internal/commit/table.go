@@ -45,6 +45,18 @@ func NewFamily(name string, options hfile.Options) cluster.Family {
 	return cluster.Family{Name: name, Attributes: attributes}
 }
 
+// NewTable returns the descriptor of a table of families from NewFamily. A zero keeps HBase's default.
+func NewTable(name cluster.TableName, families []cluster.Family, maxVersions, dfsReplication int) *cluster.Table {
+	table := &cluster.Table{Name: name}
+	for _, family := range families {
+		family.Attributes = maps.Clone(family.Attributes)
+		setIfGiven(family.Attributes, cluster.AttrVersions, maxVersions)
+		setIfGiven(family.Attributes, cluster.AttrDFSReplication, dfsReplication)
+		table.Families = append(table.Families, family)
+	}
+	return table
+}
+
 func setIfGiven(attributes cluster.Attributes, key string, n int) {
 	if n != 0 {
 		attributes[key] = strconv.Itoa(n)
@@ -86,15 +98,8 @@ func (l *load) createTable(ctx context.Context) error {
 			l.warn("table %s was not created, because the input names no family", t.Name)
 			return nil
 		}
-		table := &cluster.Table{Name: t.Name}
-		for _, family := range l.plan.Families {
-			family.Attributes = maps.Clone(family.Attributes)
-			setIfGiven(family.Attributes, cluster.AttrVersions, l.opts.MaxVersions)
-			setIfGiven(family.Attributes, cluster.AttrDFSReplication, l.opts.DFSReplication)
-			table.Families = append(table.Families, family)
-		}
 		t.Progress("creating the table", 0, 0)
-		err := t.Client.CreateTable(ctx, table, l.plan.Splits)
+		err := t.Client.CreateTable(ctx, NewTable(t.Name, l.plan.Families, l.opts.MaxVersions, l.opts.DFSReplication), l.plan.Splits)
 		if created = !errors.Is(err, cluster.ErrTableExists); err != nil && created && !errors.Is(err, cluster.ErrUnknown) {
 			return err
 		}
