@@ -56,6 +56,8 @@ type Live struct {
 	Resume func(*source.Input) (Position, error)
 	// Stamp is source.Reading.Stamp. By default a batch gets the time at which it is read.
 	Stamp func(input *source.Input, start, end int64) (stamp, cutAt int64, err error)
+	// Seed, if set, gives the seed of an input's generated keys, after Resume.
+	Seed func(*source.Input) uint64
 	// Rejects, if set, stays the caller's to close.
 	Rejects *Rejects
 }
@@ -178,7 +180,11 @@ func (r *running) deliver(w *worker, whole bool) error {
 	if r.input != chunk.Input {
 		r.input, r.position, r.records = chunk.Input, w.resumed, w.resumed.Records
 		if r.Live != nil {
-			r.generator = keygen.New(r.Seed^xxhash.Sum64String(r.input.Name), r.Counter, r.RegionStarts)
+			seed := r.Seed ^ xxhash.Sum64String(r.input.Name)
+			if r.Live.Seed != nil {
+				seed = r.Live.Seed(r.input)
+			}
+			r.generator = keygen.New(seed, r.Counter, r.RegionStarts)
 		}
 	}
 	for _, warning := range chunk.Warnings {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net/url"
+	"os"
 	gopath "path"
 	"slices"
 	"strings"
@@ -34,7 +35,20 @@ type Input struct {
 	Size    int64 // 0 for a pipe
 	ModTime time.Time
 
+	// Verbatim says that the text at offset n is the file's byte n+Skipped. Both are set once the input is open.
+	Verbatim bool
+	Skipped  int64
+
 	constants []rows.Constant
+}
+
+// IsStream reports whether the input can be read only once.
+func (input *Input) IsStream() bool {
+	if input.Stdin || input.Path.Scheme() != storage.SchemeFile {
+		return input.Stdin
+	}
+	info, err := os.Stat(input.Path.Name())
+	return err == nil && !info.Mode().IsRegular()
 }
 
 // List returns the files to read, in order: a folder's by name, without those that start with _ or a dot.

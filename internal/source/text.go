@@ -51,6 +51,8 @@ func (t *textInput) open(ctx context.Context, content *bufio.Reader, format stri
 	case t.charset != nil:
 		t.charsetIs(t.charset.NewDecoder())
 	}
+	_, compression := splitExtensions(t.input.Name)
+	t.input.Verbatim, t.input.Skipped = compression == "" && t.content == io.Reader(content), int64(skipped)
 	if t.pipe && t.Eager {
 		t.eager = newPump(ctx, t.content)
 		t.content = t.eager

@@ -1,0 +1,36 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/hfilekit/hfilekit"
+)
+
+func init() {
+	register(command{
+		name: "put", help: "Stream records into a live table, as buffered or conditional Puts.", scope: "put", summary: true,
+		argument: "input", argumentHelp: "Files, folders or URLs, or - for standard input.",
+		run: func(ctx context.Context, in *invocation) error {
+			summary, err := hfilekit.Put(ctx, in.job)
+			return in.report(summary, err, describePuts(summary))
+		},
+	})
+}
+
+func describePuts(s hfilekit.Summary) string {
+	text := "put"
+	if s.Table != "" {
+		text += " into " + s.Table
+	}
+	if s.Created {
+		text += " (created)"
+	}
+	if text += ": " + counts(s); s.Rows != s.Applied {
+		text += fmt.Sprintf("; %d applied, %d not applied, %d unknown", s.Applied, s.NotApplied, s.Unknown)
+	}
+	if s.Resumed {
+		text += "; went on from the checkpoint " + s.Checkpoint
+	}
+	return text
+}

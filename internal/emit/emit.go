@@ -1,0 +1,236 @@
+// Package emit writes keyed records to live tables, as Puts.
+//
+// Records collect in a buffer, which leaves when it is full or old. Each row
+// belongs to one of a few lanes. A lane finishes its share of one buffer before
+// it starts on the next, so the writes to a row keep their order wherever the
+// row moves, while each server has a call in flight for every lane.
+package emit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/hfilekit/hfilekit/internal/cluster"
+	"github.com/hfilekit/hfilekit/internal/guard"
+	"github.com/hfilekit/hfilekit/internal/record"
+)
+
+const (
+	laneCount = 4
+	// bufferCount bounds the memory: one buffer is being sent, one is ready, and one fills.
+	bufferCount = 3
+)
+
+var errDropped = errors.New("it was dropped by Reset")
+
+// Options say when a buffer leaves, and whom to tell. N is the caller's note on each write.
+type Options[N any] struct {
+	Client  *cluster.Client
+	Columns *record.Columns
+
+	MaxRecords int   // 0 for no limit
+	MaxBytes   int64 // 0 sends each record at once
+	MaxWait    time.Duration
+
+	// BeforeSending, if set, runs before any record of a buffer is sent. Calls may overlap.
+	BeforeSending func() error
+	// Report gets the result of every write, in the order of Add and one call
+	// at a time. The results are valid during the call.
+	Report func([]Result[N]) error
+	// OnFailure, if set, is told at once that the Emitter has failed.
+	OnFailure func()
+}
+
+// Write is one record on its way to a table.
+type Write[N any] struct {
+	Table  cluster.TableName
+	Record record.Record
+	// Shift is added to the timestamps of its cells.
+	Shift     int64
+	Condition *cluster.Condition
+	// Replayed says that an earlier process may have sent it.
+	Replayed bool
+
+	Note N
+	// NoteBytes is the memory that Note and Condition hold.
+	NoteBytes int
+}
+
+// Outcome is what has become of a write.
+type Outcome uint8
+
+// The outcomes.
+const (
+	Unsent     Outcome = iota // the Emitter failed or was reset first
+	Applied                   // a server has acknowledged it
+	NotApplied                // its condition was false
+	Unknown                   // a server may have applied it
+	Refused                   // for a fault of its own
+)
+
+// Result is the end of a write.
+type Result[N any] struct {
+	Note    N
+	Table   cluster.TableName
+	Row     []byte
+	Cells   int
+	Outcome Outcome
+	// Err says why it was refused or given up. It is nil for a write that a server has answered.
+	Err error
+}
+
+// Emitter sends writes. One goroutine may call it at a time. After a failure it
+// sends nothing more, and returns that error, until Reset.
+type Emitter[N any] struct {
+	Options[N]
+	tables map[cluster.TableName]*table
+	lanes  [laneCount]lane
+	spare  chan *buffer[N]
+
+	calls   context.Context // ends the calls in flight
+	abandon context.CancelFunc
+	// reportedAll belongs to the buffer that is being reported. It says that all before have gone well.
+	reportedAll bool
+
+	mu       sync.Mutex
+	filling  *buffer[N]
+	timer    *time.Timer
+	last     *progress       // of the latest buffer that has left
+	patience context.Context // ends all sending and waiting, but no call in flight; its cause is the failure
+	giveUp   context.CancelCauseFunc
+}
+
+// New returns an Emitter, which the caller must Close.
+func New[N any](options Options[N]) *Emitter[N] {
+	e := &Emitter[N]{
+		Options: options, tables: map[cluster.TableName]*table{}, spare: make(chan *buffer[N], bufferCount),
+		last: finishedProgress(), reportedAll: true,
+	}
+	e.calls, e.abandon = context.WithCancel(context.Background())
+	e.patience, e.giveUp = context.WithCancelCause(e.calls)
+	for i := range e.lanes {
+		e.lanes[i] = lane{client: e.Client, calls: e.calls, unpacker: record.Unpacker{Columns: e.Columns}, servers: map[string]*call{}}
+	}
+	for range bufferCount {
+		e.spare <- new(buffer[N])
+	}
+	return e
+}
+
+// Add copies a write into the buffer. It blocks while all buffers are full.
+// After an error the write has not been taken.
+func (e *Emitter[N]) Add(ctx context.Context, w Write[N]) error {
+	t := e.tables[w.Table]
+	if t == nil {
+		t = &table{name: w.Table}
+		e.tables[w.Table] = t
+	}
+	return e.fill(ctx, func(b *buffer[N]) { b.add(t, w) })
+}
+
+// Mark has reached called once all the writes so far have been answered and reported.
+func (e *Emitter[N]) Mark(ctx context.Context, reached func() error) error {
+	return e.fill(ctx, func(b *buffer[N]) { b.marks, b.size = append(b.marks, reached), b.size+entryBytes })
+}
+
+func (e *Emitter[N]) fill(ctx context.Context, add func(*buffer[N])) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.filling == nil {
+		if err := e.startBuffer(ctx); err != nil {
+			return err
+		}
+	}
+	if e.patience.Err() != nil {
+		return context.Cause(e.patience)
+	}
+	b := e.filling
+	if add(b); b.size >= e.MaxBytes || e.MaxRecords > 0 && len(b.writes) >= e.MaxRecords {
+		e.seal()
+	}
+	return nil
+}
+
+// startBuffer may wait with the lock held, since buffers that have left never take it.
+func (e *Emitter[N]) startBuffer(ctx context.Context) error {
+	select {
+	case e.filling = <-e.spare:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	before := e.last
+	e.timer = time.AfterFunc(e.MaxWait, func() {
+		_ = guard.Call(func() error {
+			e.mu.Lock()
+			defer e.mu.Unlock()
+			if e.last == before {
+				e.seal()
+			}
+			return nil
+		})
+	})
+	return nil
+}
+
+// seal sends the buffer on its way.
+func (e *Emitter[N]) seal() {
+	if e.filling == nil {
+		return
+	}
+	e.timer.Stop()
+	trip := &trip[N]{Emitter: e, buffer: e.filling, patience: e.patience, giveUp: e.giveUp, previous: e.last, progress: newProgress()}
+	e.filling, e.last = nil, trip.progress
+	guard.NewGroup().Go(trip.run)
+}
+
+// Send starts to send what is buffered.
+func (e *Emitter[N]) Send() { e.sendAll() }
+
+func (e *Emitter[N]) sendAll() (reported <-chan struct{}) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.seal()
+	return e.last.reported
+}
+
+// Flush returns once every write has been reported. If ctx ends first, the sending goes on.
+func (e *Emitter[N]) Flush(ctx context.Context) error {
+	select {
+	case <-e.sendAll():
+		return e.Err()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// Err returns the failure, if there has been one.
+func (e *Emitter[N]) Err() error { return context.Cause(e.patience) }
+
+// Reset drops the writes that are buffered or wait for another try, awaits the
+// calls in flight, and forgets any failure.
+func (e *Emitter[N]) Reset() {
+	e.giveUp(errDropped)
+	<-e.sendAll()
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.patience, e.giveUp = context.WithCancelCause(e.calls)
+	e.reportedAll = true
+	clear(e.tables)
+}
+
+// Close flushes. If ctx ends first, it gives up the rest, and reports that too.
+func (e *Emitter[N]) Close(ctx context.Context) error {
+	defer e.abandon()
+	stop := context.AfterFunc(ctx, func() {
+		e.giveUp(fmt.Errorf("the servers had not acknowledged every record in time: %w", ctx.Err()))
+		e.abandon()
+	})
+	defer stop()
+	if <-e.sendAll(); e.reportedAll {
+		return nil
+	}
+	return e.Err()
+}

@@ -1,0 +1,163 @@
+package hfilekit
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"io"
+
+	"github.com/hfilekit/hfilekit/internal/cluster"
+	"github.com/hfilekit/hfilekit/internal/guard"
+	"github.com/hfilekit/hfilekit/internal/putting"
+	"github.com/hfilekit/hfilekit/internal/usage"
+)
+
+// Record is a record's fields by name. Unless Job.Type says otherwise, a value's
+// Go type decides its stored type: a string is text and a []byte binary; int and
+// int64 are long, int32 int, int16 short, float64 double, float32 float, bool
+// boolean and time.Time timestamp; maps, slices and structs are JSON. nil is an
+// empty field.
+type Record map[string]any
+
+// Condition holds where the newest version of a column in the record's row has
+// this value, as it is stored. An empty value stands for a column that is
+// absent, which to HBase includes one that is empty.
+type Condition struct{ Family, Qualifier, Value []byte }
+
+// Outcome says what has become of a conditional put.
+type Outcome string
+
+// The outcomes.
+const (
+	Applied    Outcome = putting.Applied
+	NotApplied Outcome = putting.NotApplied
+	// Unknown follows a lost reply: the condition may be false because the put was applied.
+	Unknown Outcome = putting.Unknown
+)
+
+// Putter writes a long-lived producer's records to live tables. Any goroutine
+// may call it; the calls take turns.
+//
+// A bad record fails only its own call. Records that HBase refuses are named by
+// the next Flush or Close. With Job.Rejects both kinds go to that file instead.
+// After any other failure, such as a cluster that stays away, every call returns
+// that error until Reset.
+type Putter struct {
+	turn     chan struct{}
+	producer *putting.Producer // nil once closed
+	closing  chan context.Context
+	job      guard.Group
+	summary  Summary
+}
+
+// OpenPutter connects, and returns a Putter that the caller must Close. The job
+// is one for Put, without inputs. ctx bounds only the opening.
+func OpenPutter(ctx context.Context, job Job) (*Putter, error) {
+	if len(job.Inputs) > 0 || job.Stdin != nil || job.Checkpoint != "" || job.Follow || job.MinRows != 0 {
+		return nil, usage.Errorf("a Putter's records come from its caller; leave out inputs, --checkpoint, --follow and --min-rows")
+	}
+	job.Inputs = []string{"-"}
+	p := &Putter{turn: make(chan struct{}, 1), closing: make(chan context.Context), job: guard.NewGroup()}
+	opened := make(chan *putting.Producer, 1)
+	p.job.Go(func() (err error) {
+		defer close(opened)
+		p.summary, err = runJob(job, "put", func(r *run) error { return p.live(ctx, r, opened) })
+		return err
+	})
+	if p.producer = <-opened; p.producer == nil {
+		return nil, p.job.Wait()
+	}
+	return p, nil
+}
+
+// live is the Putter's job, which lasts until Close.
+func (p *Putter) live(ctx context.Context, r *run, opened chan<- *putting.Producer) error {
+	plan, records, err := r.planPuts()
+	if err != nil {
+		return err
+	}
+	producer, err := putting.OpenProducer(ctx, plan, r.site, records)
+	if err != nil {
+		return err
+	}
+	opened <- producer
+	result, err := producer.Close(<-p.closing)
+	r.summary.addPuts(result)
+	return err
+}
+
+func (p *Putter) inTurn(ctx context.Context, call func() error) error {
+	select {
+	case p.turn <- struct{}{}:
+		defer func() { <-p.turn }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if p.producer == nil {
+		return usage.Errorf("the Putter is closed")
+	}
+	return guard.Call(call)
+}
+
+// Put copies a record into the buffer, and blocks while that is full. Where the
+// job has Buffer "0" or a condition, it also waits for the server's answer.
+func (p *Putter) Put(ctx context.Context, record Record) error {
+	return p.inTurn(ctx, func() error { return p.producer.Put(ctx, p.producer.Fields(record)) })
+}
+
+// PutFrom is Put for each record of content, which is read like a job's standard
+// input. It stops at the first record that fails.
+func (p *Putter) PutFrom(ctx context.Context, content io.Reader) error {
+	return p.inTurn(ctx, func() error { return p.producer.Put(ctx, p.producer.Content(ctx, content)) })
+}
+
+// PutIf flushes, and then writes the record if the condition holds.
+func (p *Putter) PutIf(ctx context.Context, record Record, condition Condition) (Outcome, error) {
+	outcomes, err := p.putIf(ctx, condition, func() putting.Records { return p.producer.Fields(record) })
+	return cmp.Or(append(outcomes, NotApplied)...), err
+}
+
+// PutFromIf is PutIf for each record of content. The outcomes end with that of the first record that fails.
+func (p *Putter) PutFromIf(ctx context.Context, content io.Reader, condition Condition) ([]Outcome, error) {
+	return p.putIf(ctx, condition, func() putting.Records { return p.producer.Content(ctx, content) })
+}
+
+func (p *Putter) putIf(ctx context.Context, c Condition, records func() putting.Records) (outcomes []Outcome, err error) {
+	// A call that is cancelled leaves its record under way.
+	own := cluster.Condition{Family: bytes.Clone(c.Family), Qualifier: bytes.Clone(c.Qualifier), Value: bytes.Clone(c.Value)}
+	err = p.inTurn(ctx, func() error {
+		names, err := p.producer.PutIf(ctx, records(), own)
+		for _, name := range names {
+			outcomes = append(outcomes, Outcome(name))
+		}
+		return err
+	})
+	return outcomes, err
+}
+
+// Flush returns once HBase has answered for every record so far. If ctx ends first, the sending goes on.
+func (p *Putter) Flush(ctx context.Context) error {
+	return p.inTurn(ctx, func() error { return p.producer.Flush(ctx) })
+}
+
+// Reset drops the records that are buffered or wait for another try. It waits
+// for the calls in flight, and makes a Putter that has failed usable again.
+func (p *Putter) Reset() {
+	_ = p.inTurn(context.Background(), func() error { // A closed Putter has nothing to drop.
+		p.producer.Reset()
+		return nil
+	})
+}
+
+// Close flushes, disconnects, and reports every failure that no Flush has. If
+// ctx ends first, it gives up the rest. Later calls return the same again.
+func (p *Putter) Close(ctx context.Context) (Summary, error) {
+	p.turn <- struct{}{}
+	defer func() { <-p.turn }()
+	if p.producer != nil {
+		p.producer = nil
+		p.closing <- ctx
+	}
+	err := p.job.Wait()
+	return p.summary, err
+}
