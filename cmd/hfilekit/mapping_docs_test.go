@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/hfilekit/hfilekit"
-	"github.com/hfilekit/hfilekit/hfile"
+	"github.com/hfilekit/hfilekit/internal/celltest"
 	"github.com/hfilekit/hfilekit/internal/escape"
 	"github.com/hfilekit/hfilekit/keyvalue"
 )
@@ -73,16 +73,16 @@ func cellsOfExample(t *testing.T, dir string) (cells []keyvalue.Cell) {
 	t.Helper()
 	paths, _ := filepath.Glob(filepath.Join(dir, "*", "*"))
 	for _, path := range paths {
-		reader, err := hfile.Open(path)
+		content, err := os.ReadFile(path)
 		if err != nil {
 			t.Fatal(err)
 		}
-		defer reader.Close()
-		for scanner := reader.Scan(); scanner.Next(); {
-			cells = append(cells, scanner.Cell().Clone())
+		decoded, err := celltest.Decode(t, content)
+		if cells = append(cells, decoded...); err != nil {
+			t.Fatal(err)
 		}
 	}
-	slices.SortFunc(cells, func(a, b keyvalue.Cell) int { return keyvalue.Compare(&a, &b) })
+	celltest.Sort(cells)
 	return cells
 }
 

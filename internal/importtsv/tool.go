@@ -27,7 +27,7 @@ var (
 	ownMappers = []string{"", "org.apache.hadoop.hbase.mapreduce.TsvImporterMapper", "org.apache.hadoop.hbase.mapreduce.TsvImporterTextMapper"}
 	// unsupportedKeys would change the result. The rest of MapReduce's properties only tune a job that we do not run.
 	unsupportedKeys = []string{
-		"credentials_location", "attributes.seperator", //nolint:misspell // HBase spells it so.
+		"credentials_location", "attributes.seperator", // HBase spells it so.
 		"textinputformat.record.delimiter", "mapreduce.input.pathFilter.class", "hbase.mapreduce.use.multi.table.hfileoutputformat",
 	}
 )

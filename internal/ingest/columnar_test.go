@@ -41,7 +41,7 @@ func batchOf(columns ...column) arrow.RecordBatch {
 	var fields []arrow.Field
 	var arrays []arrow.Array
 	for _, c := range columns {
-		a, _, err := array.FromJSON(memory.DefaultAllocator, c.typ, strings.NewReader("["+c.values+"]"), array.WithUseNumber())
+		a, _, err := array.FromJSON(memory.DefaultAllocator, c.typ, strings.NewReader("["+c.values+"]"))
 		fields, arrays = append(fields, arrow.Field{Name: c.name, Type: c.typ, Nullable: true}), append(arrays, must(a, err))
 	}
 	return array.NewRecordBatch(arrow.NewSchema(fields, nil), arrays, int64(arrays[0].Len()))

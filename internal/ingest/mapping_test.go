@@ -95,6 +95,7 @@ func TestWarnings(t *testing.T) {
 	readText(t, "a.csv", "id,v\nk,x", byID+`,"Timestamp":1700000000`).warns(t, "--timestamp has", "seconds")
 	readText(t, "a.csv", "id, v\nk, x", byID).warns(t, "--separator ', '")
 	read(t, options(t, byID, file(t, "a.csv", "id,v\nk,x"), file(t, "b.csv", "ID,V\nk,x")), ingest.Run{}).warns(t, "b.csv", "cf:V differs from cf:v")
+	readText(t, "a.csv", "1,a\n2,b", "").warns(t, "taken as the header", "--fields")
 	readText(t, "a.csv", "Title\nid,v\nk,x", byID).warns(t, "header is on line 2")
 	if got := readText(t, "a.csv", "id,t,v\nk,2024-01-01,x", byID+`,"TimestampField":"t"`); len(got.Warnings) > 0 {
 		t.Errorf("a clean file gave %q", got.Warnings)

@@ -133,6 +133,8 @@ func TestBadTextNamesThePlaceTheCauseAndTheRemedy(t *testing.T) {
 		{"a.csv", "id,v,v\n1,a,b\n", byID, []string{`"v" twice`, "--fields"}},
 		{"a.csv", "1,a\n2,b\n", byID, []string{`"id"`, `"1", "a"`, "--fields"}},
 		{"a.csv", "id,v\n1,a\n", byID + `,"Exclude":["vv"]`, []string{"--exclude", `"vv"`}},
+		{"a.csv", "key,value\nname,Al\nid,7\nage,3\n", byID, []string{`the fields are "key", "value"`}},
+		{"a.csv", strings.Repeat("a,", 1e6) + "a", `"Separator":","`, []string{"over 1000000 fields"}},
 		{"a.csv", "id\n1\n", byID, []string{"no field is left", "--select"}},
 		{"a.csv", "Staff\na;b\n1;2\n", "", []string{"title", "--skip-lines 1"}},
 		{"a.csv", "a;b,c\n1;2,5\n", "", []string{"both", "--separator"}},

@@ -21,8 +21,6 @@ type slot struct {
 	name  string     // as a flag spells it, or else as the input does
 }
 
-var noSlot = slot{index: -1}
-
 // storedType returns the type of the bytes that the slot gives.
 func (s slot) storedType() value.Type { return cmp.Or(s.to.Stored(), value.String) }
 

@@ -158,7 +158,7 @@ func (m *Mapper) rebind(shape *rows.Shape) {
 	}
 	m.binding = m.plan.bind(shape, m.setting.Columns, m.Strict)
 	m.bindings[shape] = m.binding
-	for _, family := range m.binding.families {
+	for _, family := range m.families {
 		if err := CheckFamilyOf(family, m.setting.TableFamilies); err != nil && m.err == nil {
 			m.err = rows.Fatal{Err: usage.Errorf("%w", err)}
 		}

@@ -70,10 +70,10 @@ func (e *Encoder) Append(dst []byte, c *keyvalue.Cell) []byte {
 	if e.subTable != string(c.Family) {
 		dst = e.closeSubTable(dst)
 	}
-	name, family := mapping.ColumnName(c.Family, c.Qualifier), string(c.Family)
+	name := mapping.ColumnName(c.Family, c.Qualifier)
 	column, known := e.schema.Columns[name]
-	if key, isSubTable := e.schema.Qualifiers[family]; isSubTable && !known {
-		if v, ok := decode(e.schema.Columns[family], c.Value); ok {
+	if key, isSubTable := e.schema.Qualifiers[string(c.Family)]; isSubTable && !known {
+		if v, ok := decode(e.schema.Columns[string(c.Family)], c.Value); ok {
 			return e.appendEntry(dst, key, c, v)
 		}
 	}

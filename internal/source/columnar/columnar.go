@@ -85,7 +85,7 @@ type Piece struct {
 	arrays  []arrow.Array
 	strings []*stringValues // in place of some arrays
 	offset  int             // where the piece starts in arrays
-	fields []field
+	fields  []field
 	next    int
 }
 

@@ -4,16 +4,17 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"math"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hfilekit/hfilekit/internal/source/rows"
 )
 
-// sampleRecords is how many records at the top of a file decide its dialect.
-const sampleRecords = 50
+const (
+	// sampleRecords is how many records at the top of a file decide its dialect.
+	sampleRecords = 50
+	maxFields     = 1_000_000
+)
 
 var commonSeparators = []string{",", "\t", ";", "|", "\x01"}
 
@@ -37,105 +38,6 @@ type Header struct {
 	// Sure says that more text would not change the finding.
 	Sure    bool
 	Warning string
-}
-
-// sampled is a record at the top of a file.
-type sampled struct {
-	fields []string // nil where a quote is broken
-	text   []byte
-	line   int64
-	end    int
-}
-
-func (r *reader) sample(limit int) (records []sampled) {
-	var row rows.Row
-	for size := len(r.text); len(r.text) > 0 && len(records) < limit; {
-		r.split(&row, math.MaxInt)
-		record := sampled{text: row.Text, line: row.Line, end: size - len(r.text)}
-		for _, v := range row.Values {
-			if row.Err == nil {
-				record.fields = append(record.fields, string(v.Bytes))
-			}
-		}
-		records = append(records, record)
-	}
-	return records
-}
-
-// filled counts the fields that are not blank.
-func (s sampled) filled() (n int) {
-	for _, field := range s.fields {
-		if strings.TrimSpace(field) != "" {
-			n++
-		}
-	}
-	return n
-}
-
-// count returns how many of the names are among the record's fields.
-func (s sampled) count(names []string) (n int) {
-	for _, name := range names {
-		if slices.ContainsFunc(s.fields, func(field string) bool { return sameName(field, name) }) {
-			n++
-		}
-	}
-	return n
-}
-
-func sameName(a, b string) bool { return strings.EqualFold(strings.TrimSpace(a), strings.TrimSpace(b)) }
-
-// reading is the top of a file as one separator would have it.
-type reading struct {
-	separator string
-	titles    []sampled
-	records   []sampled // from the header on, without blank ones
-	found     int       // how many wanted names the header has
-	width     int
-	fitting   int // how many records have that width
-}
-
-func (o *Options) read(text []byte, line int64, separator string, newline byte) reading {
-	r := reader{Syntax: &Syntax{separator: []byte(separator), newline: newline, noQuotes: o.NoQuotes}, text: text, line: line}
-	blankLines := len(text) - len(bytes.TrimLeft(text, "\r\n"))
-	all := r.sample(blankLines + sampleRecords)
-	all = slices.DeleteFunc(all, func(s sampled) bool { return s.fields != nil && s.filled() == 0 })
-	result := reading{separator: separator, records: all, width: len(o.Fields)}
-	if len(o.Fields) == 0 && len(all) > 0 {
-		// Lines above the header are a title only where the job's own names show which line the header is.
-		at := slices.IndexFunc(all, func(s sampled) bool { return s.count(o.Wanted) == len(o.Wanted) })
-		at = max(at, 0)
-		if at+1 < len(all) && len(o.Wanted) > 0 && all[at].filled() == 1 && all[at+1].filled() > 1 && all[at+1].count(o.Wanted) == len(o.Wanted) {
-			at++ // The title is itself a wanted name.
-		}
-		result.titles, result.records = all[:at], all[at:]
-		result.found, result.width = all[at].count(o.Wanted), len(all[at].fields)
-	}
-	for _, record := range result.records {
-		if len(record.fields) == result.width {
-			result.fitting++
-		}
-	}
-	return result
-}
-
-// rank orders readings; the greatest is the best.
-func (r reading) rank() []int {
-	splits := min(max(r.width-1, 0), 1)
-	return []int{r.found, -len(r.titles), splits, splits * 4 * r.fitting / max(len(r.records), 1)}
-}
-
-// surelyDecimal matches a number whose point cannot be between digit groups.
-var surelyDecimal = regexp.MustCompile(`^[-+]?(\d*\.(\d\d?|\d{4,})|(0|\d{4,})\.\d+)$`)
-
-func (r reading) showsDecimalPoint() bool {
-	return slices.ContainsFunc(r.records, func(s sampled) bool { return slices.ContainsFunc(s.fields, surelyDecimal.MatchString) })
-}
-
-// spaced reports whether the header and the first record have a space after every separator.
-func (r reading) spaced() bool {
-	unspaced := func(field string) bool { return !strings.HasPrefix(field, " ") }
-	return len(r.records) > 1 && r.width > 1 && len(r.records[1].fields) > 1 &&
-		!slices.ContainsFunc(r.records[0].fields[1:], unspaced) && !slices.ContainsFunc(r.records[1].fields[1:], unspaced)
 }
 
 // Detect finds the dialect and the header at the start of a file's text, whose first line has the given number.
@@ -226,10 +128,15 @@ func (o *Options) header(r reading, newline byte) (h Header, err error) {
 		}
 	case first.fields == nil:
 		return h, fmt.Errorf("line %d: the header has a quote that does not close; mend it, or pass --no-quotes or --skip-lines", first.line)
+	case len(first.fields) > maxFields:
+		return h, fmt.Errorf("line %d: the header has over %d fields; check --separator and the file's line ends", first.line, maxFields)
 	default:
 		s.shape.Names, s.header, h.Length = headerNames(first.fields), bytes.Clone(first.text), first.end
 		if name, found := s.shape.RepeatedName(); found {
 			return h, fmt.Errorf("line %d: the header has %q twice; name the fields with --fields, and pass --skip-lines %[1]d if that line is a header", first.line, name)
+		}
+		if len(o.Wanted) == 0 && slices.ContainsFunc(first.fields, number.MatchString) {
+			h.Warning = fmt.Sprintf("line %d was taken as the header, although it has a number; if it is a record, name the fields with --fields", first.line)
 		}
 		if r.spaced() {
 			h.Warning = fmt.Sprintf("a space follows each separator, and is kept as part of the value; pass --separator '%s ' to drop it", r.separator)

@@ -1,0 +1,150 @@
+package hfilekit
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/hfilekit/hfilekit/hfile"
+	"github.com/hfilekit/hfilekit/internal/cluster"
+	"github.com/hfilekit/hfilekit/internal/commit"
+	"github.com/hfilekit/hfilekit/internal/importtsv"
+	"github.com/hfilekit/hfilekit/internal/ingest"
+	"github.com/hfilekit/hfilekit/internal/manifest"
+	"github.com/hfilekit/hfilekit/internal/record"
+	"github.com/hfilekit/hfilekit/internal/source"
+	"github.com/hfilekit/hfilekit/internal/storage"
+	"github.com/hfilekit/hfilekit/internal/usage"
+)
+
+// ImportTsv does what HBase's tool of that name does with job.Table and
+// job.Inputs. The tool's properties, such as importtsv.columns, are in
+// job.Define or the cluster's settings; docs/importtsv.md lists them.
+func ImportTsv(ctx context.Context, job Job) (Summary, error) {
+	return runJob(job, "importtsv", func(r *run) error {
+		tool, err := importtsv.ParseTool(r.site.Config, job.Define)
+		if err != nil {
+			return err
+		}
+		if err := r.adoptTool(tool); err != nil {
+			return err
+		}
+		in, err := r.job.records()
+		if err != nil {
+			return err
+		}
+		if _, err := in.Inputs(ctx, r.site.Storage); err != nil {
+			return err
+		}
+		switch {
+		case tool.DryRun:
+			return r.rehearseTsv(ctx, in, tool)
+		case tool.BulkOutput != "":
+			return r.writeTsv(ctx, in, tool)
+		default:
+			return r.putTsv(ctx)
+		}
+	})
+}
+
+// adoptTool spells the tool's properties as a job.
+func (r *run) adoptTool(tool *importtsv.Tool) error {
+	user, err := r.site.User()
+	j := r.job
+	j.Format, j.Define, j.Timestamp = source.ImportTsv, tool.Properties, cmp.Or(tool.Timestamp, new(r.started.UnixMilli()))
+	j.Inputs = slices.Clone(j.Inputs)
+	for i, input := range j.Inputs {
+		if input != "-" {
+			j.Inputs[i] = storage.Qualify(r.site.Config, user, input)
+		}
+	}
+	if tool.BulkOutput != "" {
+		j.Out = storage.Qualify(r.site.Config, user, tool.BulkOutput)
+		j.Compression, j.Encoding, j.Memory, j.TempDir = tool.Compression, tool.Encoding, tool.Memory, tool.TempDir
+	}
+	return err
+}
+
+// tsvTable returns the table, after checking its families. It creates a missing one where the tool would.
+func (r *run) tsvTable(ctx context.Context, in *ingest.Stream, tool *importtsv.Tool) (*cluster.Client, *cluster.Table, error) {
+	client, name, err := r.namedTable(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	families, _ := in.Families()
+	table, err := client.Table(ctx, name)
+	if errors.Is(err, cluster.ErrNoTable) && tool.BulkOutput != "" && tool.CreateTable {
+		table, err = &cluster.Table{Name: name}, nil
+		for _, family := range families {
+			table.Families = append(table.Families, cluster.Family{Name: family})
+		}
+		if !tool.DryRun {
+			r.warn(fmt.Sprintf("table %s did not exist, so it was created with one region and default settings", name))
+			err = client.CreateTable(ctx, table, nil)
+		}
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, family := range families {
+		if _, found := table.Family(family); !found && (tool.BulkOutput == "" || !tool.NoStrict) {
+			return nil, nil, usage.Errorf("table %s has no family %s; mend %s, or for HFiles pass -Dno.strict=true", name, family, importtsv.ColumnsKey)
+		}
+	}
+	return client, table, nil
+}
+
+func (r *run) rehearseTsv(ctx context.Context, in *ingest.Stream, tool *importtsv.Tool) error {
+	if _, _, err := r.tsvTable(ctx, in, tool); err != nil {
+		return err
+	}
+	unpacker := record.Unpacker{Columns: new(record.Columns)}
+	read := ingest.Run{Storage: r.site.Storage, Columns: unpacker.Columns, Threads: r.threads(), OnWarning: r.warn}
+	result, err := in.Run(ctx, read, func(batch *ingest.Batch) error {
+		for i := range batch.Len() {
+			unpacker.Reset()
+			unpacker.Unpack(batch.At(i))
+			r.summary.Cells += int64(len(unpacker.Cells))
+		}
+		return nil
+	})
+	r.summary.Rows, r.summary.Rejected = result.Rows, result.Rejected
+	return err
+}
+
+func (r *run) writeTsv(ctx context.Context, in *ingest.Stream, tool *importtsv.Tool) (err error) {
+	var plan filePlan
+	if plan.dir, err = r.site.Storage.Resolve(ctx, r.job.Out); err != nil {
+		return err
+	}
+	if err := manifest.RefuseFiles(ctx, plan.dir); err != nil {
+		return err
+	}
+	client, table, err := r.tsvTable(ctx, in, tool)
+	if err != nil {
+		return err
+	}
+	regions, err := client.Regions(ctx, table.Name)
+	if err != nil {
+		return err
+	}
+	if plan.maxFileSize, err = r.site.Config.Int("hbase.hregion.max.filesize", 0); err != nil {
+		return err
+	}
+	plan.splits, plan.maxFileSize = regions.Splits(), cmp.Or(table.MaxFileSize(), plan.maxFileSize)
+	plan.family = func(name string) (hfile.Options, error) {
+		family, _ := table.Family(name)
+		return commit.FileOptions(family)
+	}
+	built, err := r.buildFiles(ctx, in, plan)
+	if err != nil {
+		return err
+	}
+	return manifest.Write(ctx, plan.dir, built.Files)
+}
+
+func (r *run) putTsv(context.Context) error {
+	return usage.Errorf("importtsv needs -Dimporttsv.bulk.output=DIR")
+}
