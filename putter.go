@@ -44,7 +44,8 @@ const (
 // that error until Reset.
 type Putter struct {
 	turn     chan struct{}
-	producer *putting.Producer // nil once closed
+	producer *putting.Producer
+	closed   bool
 	closing  chan context.Context
 	job      guard.Group
 	summary  Summary
@@ -93,7 +94,7 @@ func (p *Putter) inTurn(ctx context.Context, call func() error) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	if p.producer == nil {
+	if p.closed {
 		return usage.Errorf("the Putter is closed")
 	}
 	return guard.Call(call)
@@ -106,7 +107,7 @@ func (p *Putter) Put(ctx context.Context, record Record) error {
 }
 
 // PutFrom is Put for each record of content, which is read like a job's standard
-// input. It stops at the first record that fails.
+// input. It stops at the first record that fails, and a Read of content may then still be under way.
 func (p *Putter) PutFrom(ctx context.Context, content io.Reader) error {
 	return p.inTurn(ctx, func() error { return p.producer.Put(ctx, p.producer.Content(ctx, content)) })
 }
@@ -141,8 +142,10 @@ func (p *Putter) Flush(ctx context.Context) error {
 }
 
 // Reset drops the records that are buffered or wait for another try. It waits
-// for the calls in flight, and makes a Putter that has failed usable again.
+// for the servers' answers that are due, and makes a Putter that has failed usable
+// again. Calls that other goroutines make meanwhile may fail.
 func (p *Putter) Reset() {
+	p.producer.Interrupt()
 	_ = p.inTurn(context.Background(), func() error { // A closed Putter has nothing to drop.
 		p.producer.Reset()
 		return nil
@@ -152,10 +155,11 @@ func (p *Putter) Reset() {
 // Close flushes, disconnects, and reports every failure that no Flush has. If
 // ctx ends first, it gives up the rest. Later calls return the same again.
 func (p *Putter) Close(ctx context.Context) (Summary, error) {
+	defer context.AfterFunc(ctx, func() { p.producer.Abandon(ctx.Err()) })()
 	p.turn <- struct{}{}
 	defer func() { <-p.turn }()
-	if p.producer != nil {
-		p.producer = nil
+	if !p.closed {
+		p.closed = true
 		p.closing <- ctx
 	}
 	err := p.job.Wait()

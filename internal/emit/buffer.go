@@ -101,8 +101,7 @@ func finishedProgress() *progress {
 type trip[N any] struct {
 	*Emitter[N]
 	buffer             *buffer[N]
-	patience           context.Context
-	giveUp             context.CancelCauseFunc
+	patience           *patience
 	previous, progress *progress
 }
 
@@ -141,7 +140,7 @@ func (t *trip[N]) run() error {
 func (t *trip[N]) step(f func() error) error {
 	err := guard.Call(f)
 	if err != nil && t.patience.Err() == nil {
-		if t.giveUp(err); t.OnFailure != nil {
+		if t.patience.giveUp(err); t.OnFailure != nil {
 			t.OnFailure()
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hfilekit/hfilekit/internal/cluster"
@@ -24,7 +25,8 @@ const (
 	bufferCount = 3
 )
 
-var errDropped = errors.New("it was dropped by Reset")
+// ErrDropped is the failure from Reset's start to its end.
+var ErrDropped = errors.New("Reset has dropped what was unsent") //nolint:staticcheck // It starts with a method's name.
 
 // Options say when a buffer leaves, and whom to tell. N is the caller's note on each write.
 type Options[N any] struct {
@@ -82,8 +84,8 @@ type Result[N any] struct {
 	Err error
 }
 
-// Emitter sends writes. One goroutine may call it at a time. After a failure it
-// sends nothing more, and returns that error, until Reset.
+// Emitter sends writes. One goroutine may call it at a time, except for
+// Interrupt and Abandon. After a failure it sends nothing more, and returns that error, until Reset.
 type Emitter[N any] struct {
 	Options[N]
 	tables map[cluster.TableName]*table
@@ -95,22 +97,34 @@ type Emitter[N any] struct {
 	// reportedAll belongs to the buffer that is being reported. It says that all before have gone well.
 	reportedAll bool
 
-	mu       sync.Mutex
-	filling  *buffer[N]
-	timer    *time.Timer
-	last     *progress       // of the latest buffer that has left
-	patience context.Context // ends all sending and waiting, but no call in flight; its cause is the failure
-	giveUp   context.CancelCauseFunc
+	patience atomic.Pointer[patience]
+
+	mu      sync.Mutex
+	filling *buffer[N]
+	timer   *time.Timer
+	last    *progress // of the latest buffer that has left
+}
+
+// patience ends all sending and waiting, but no call in flight. Its cause is the failure.
+type patience struct {
+	context.Context
+	giveUp context.CancelCauseFunc
+}
+
+func (e *Emitter[N]) renewPatience() {
+	ctx, giveUp := context.WithCancelCause(e.calls)
+	e.patience.Store(&patience{ctx, giveUp})
+	e.reportedAll = true
 }
 
 // New returns an Emitter, which the caller must Close.
 func New[N any](options Options[N]) *Emitter[N] {
 	e := &Emitter[N]{
 		Options: options, tables: map[cluster.TableName]*table{}, spare: make(chan *buffer[N], bufferCount),
-		last: finishedProgress(), reportedAll: true,
+		last: finishedProgress(),
 	}
 	e.calls, e.abandon = context.WithCancel(context.Background())
-	e.patience, e.giveUp = context.WithCancelCause(e.calls)
+	e.renewPatience()
 	for i := range e.lanes {
 		e.lanes[i] = lane{client: e.Client, calls: e.calls, unpacker: record.Unpacker{Columns: e.Columns}, servers: map[string]*call{}}
 	}
@@ -144,8 +158,8 @@ func (e *Emitter[N]) fill(ctx context.Context, add func(*buffer[N])) error {
 			return err
 		}
 	}
-	if e.patience.Err() != nil {
-		return context.Cause(e.patience)
+	if err := e.Err(); err != nil {
+		return err
 	}
 	b := e.filling
 	if add(b); b.size >= e.MaxBytes || e.MaxRecords > 0 && len(b.writes) >= e.MaxRecords {
@@ -181,7 +195,7 @@ func (e *Emitter[N]) seal() {
 		return
 	}
 	e.timer.Stop()
-	trip := &trip[N]{Emitter: e, buffer: e.filling, patience: e.patience, giveUp: e.giveUp, previous: e.last, progress: newProgress()}
+	trip := &trip[N]{Emitter: e, buffer: e.filling, patience: e.patience.Load(), previous: e.last, progress: newProgress()}
 	e.filling, e.last = nil, trip.progress
 	guard.NewGroup().Go(trip.run)
 }
@@ -207,28 +221,35 @@ func (e *Emitter[N]) Flush(ctx context.Context) error {
 }
 
 // Err returns the failure, if there has been one.
-func (e *Emitter[N]) Err() error { return context.Cause(e.patience) }
+func (e *Emitter[N]) Err() error {
+	if p := e.patience.Load(); p.Err() != nil {
+		return context.Cause(p)
+	}
+	return nil
+}
+
+// Interrupt makes the Emitter fail, and so frees a goroutine that is blocked in it.
+func (e *Emitter[N]) Interrupt(cause error) { e.patience.Load().giveUp(cause) }
+
+// Abandon is Interrupt for good, and also ends the calls in flight.
+func (e *Emitter[N]) Abandon(cause error) {
+	e.Interrupt(fmt.Errorf("the servers had not acknowledged every record in time: %w", cause))
+	e.abandon()
+}
 
 // Reset drops the writes that are buffered or wait for another try, awaits the
 // calls in flight, and forgets any failure.
 func (e *Emitter[N]) Reset() {
-	e.giveUp(errDropped)
+	e.Interrupt(ErrDropped)
 	<-e.sendAll()
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.patience, e.giveUp = context.WithCancelCause(e.calls)
-	e.reportedAll = true
+	e.renewPatience()
 	clear(e.tables)
 }
 
 // Close flushes. If ctx ends first, it gives up the rest, and reports that too.
 func (e *Emitter[N]) Close(ctx context.Context) error {
 	defer e.abandon()
-	stop := context.AfterFunc(ctx, func() {
-		e.giveUp(fmt.Errorf("the servers had not acknowledged every record in time: %w", ctx.Err()))
-		e.abandon()
-	})
-	defer stop()
+	defer context.AfterFunc(ctx, func() { e.Abandon(ctx.Err()) })()
 	if <-e.sendAll(); e.reportedAll {
 		return nil
 	}

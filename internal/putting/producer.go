@@ -120,7 +120,16 @@ func (p *Producer) mark(err error) error {
 }
 
 // Reset drops what is unsent, and forgets any failure.
-func (p *Producer) Reset() { p.session.emitter.Reset() }
+func (p *Producer) Reset() {
+	p.session.emitter.Reset()
+	p.session.ledger.outcomes[emit.Unsent] = 0
+}
+
+// Interrupt frees a blocked call, so that Reset can follow. Any goroutine may call it.
+func (p *Producer) Interrupt() { p.session.emitter.Interrupt(emit.ErrDropped) }
+
+// Abandon frees a blocked call, so that Close can follow. Any goroutine may call it.
+func (p *Producer) Abandon(cause error) { p.session.emitter.Abandon(cause) }
 
 // Close flushes, until ctx ends.
 func (p *Producer) Close(ctx context.Context) (Result, error) { return p.session.close(ctx, nil) }

@@ -205,6 +205,9 @@ func (s *Session) close(ctx context.Context, err error) (Result, error) {
 		return result, err
 	}
 	result.Counts = s.ledger.counts()
+	if unsent := s.ledger.outcomes[emit.Unsent]; err != nil && unsent+result.Unknown > 0 {
+		err = fmt.Errorf("%w\nof the records taken, %d were applied, %d may have been, and %d were given up", err, result.Applied, result.Unknown, unsent)
+	}
 	if err = cmp.Or(err, s.ledger.conclude(s.OnWarning)); s.ledger.mayHaveWritten() {
 		err = partial.Mark(err)
 	}
