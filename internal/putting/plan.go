@@ -37,11 +37,20 @@ type Options struct {
 	Splits   [][]byte
 	// ClockedDeletes says that records may have delete markers, and have their timestamps from the clock.
 	ClockedDeletes bool
+	// Keys, if set, fix generated keys, for a caller that replays records by itself.
+	Keys *Keys
 
 	Threads    int
 	Started    time.Time
 	OnWarning  func(message string)
 	OnProgress func(doneBytes, totalBytes int64)
+}
+
+// Keys are all that generated keys depend on, besides each input's name and the record's place in it.
+type Keys struct {
+	Seed    uint64
+	Counter uint32
+	Splits  [][]byte
 }
 
 // Plan is checked Options.

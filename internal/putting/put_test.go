@@ -129,7 +129,7 @@ func TestWritesToARowKeepTheirOrderThroughFaults(t *testing.T) {
 	var input strings.Builder
 	for i := range rows + perBuffer {
 		if row := i * 7919 % rows; i < rows {
-			fmt.Fprintf(&input, "%05d,stale\n%[1]05d,staler\n", row)
+			fmt.Fprintf(&input, "%05d,stale\n%05[1]d,staler\n", row)
 		}
 		if row := (i - perBuffer) * 7919 % rows; i >= perBuffer {
 			input.WriteString(numbered(row, row+1))

@@ -43,6 +43,7 @@ type Session struct {
 	newSplits [][]byte
 	schema    *mapping.Schema // a new one whenever it grows
 	lastStamp int64
+	seed      uint64 // of generated keys, where no checkpoint has one for each input
 
 	checkpoint       *checkpoint.Checkpoint
 	location         string
@@ -107,7 +108,11 @@ func (s *Session) settleKeys(ctx context.Context) (err error) {
 	if s.resumed {
 		return s.checkSameKeys(kind)
 	}
-	if s.job.KeyKind = kind; kind == mapping.KeySequence {
+	if s.job.KeyKind, s.seed = kind, rand.Uint64(); s.Keys != nil {
+		s.seed, s.job.Counter, s.job.Splits = s.Keys.Seed, s.Keys.Counter, s.Keys.Splits
+		return nil
+	}
+	if kind == mapping.KeySequence {
 		if s.job.Splits = s.newSplits; exists {
 			s.job.Splits = s.fixed.regions.Splits()
 		}
@@ -122,7 +127,7 @@ func (s *Session) reading(live *ingest.Live) ingest.Run {
 	live.Rejects = s.ledger.rejects
 	run := ingest.Run{
 		Storage: s.site.Storage, Columns: s.columns, Threads: s.Threads, OnProgress: s.OnProgress, OnWarning: s.OnWarning, Live: live,
-		Seed: rand.Uint64(), Counter: s.job.Counter, RegionStarts: s.job.Splits,
+		Seed: s.seed, Counter: s.job.Counter, RegionStarts: s.job.Splits,
 	}
 	if s.fixed != nil {
 		run.TableFamilies = s.fixed.families
