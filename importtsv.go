@@ -44,7 +44,10 @@ func ImportTsv(ctx context.Context, job Job) (Summary, error) {
 		case tool.BulkOutput != "":
 			return r.writeTsv(ctx, in, tool)
 		default:
-			return r.putTsv(ctx)
+			if _, _, err := r.tsvTable(ctx, in, tool); err != nil {
+				return err
+			}
+			return r.put(ctx)
 		}
 	})
 }
@@ -143,8 +146,4 @@ func (r *run) writeTsv(ctx context.Context, in *ingest.Stream, tool *importtsv.T
 		return err
 	}
 	return manifest.Write(ctx, plan.dir, built.Files)
-}
-
-func (r *run) putTsv(context.Context) error {
-	return usage.Errorf("importtsv needs -Dimporttsv.bulk.output=DIR")
 }

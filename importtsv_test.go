@@ -78,9 +78,6 @@ func TestImportTsvGivesHBasesCells(t *testing.T) {
 		c.WriteFile(dir+"/in/_logs", []byte("a\tb\tc"))
 		input := strings.TrimPrefix(dir, c.FS) + "/in"
 		for _, bulk := range []bool{true, false} {
-			if !bulk && !directModeLanded {
-				continue
-			}
 			var cells [2][]keyvalue.Cell
 			var files [2][]string
 			for i := range cells {
@@ -166,5 +163,3 @@ func TestImportTsvOptions(t *testing.T) {
 		t.Errorf("the dry run left something, or the files %q lack the compression", files)
 	}
 }
-
-const directModeLanded = false

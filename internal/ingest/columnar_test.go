@@ -153,6 +153,22 @@ func TestColumnsKeepTheirOwnTypes(t *testing.T) {
 	}
 }
 
+// The file is from pyarrow, whose durations and INT96 timestamps the Go library cannot write; testdata/README has the script.
+func TestParquetAsOthersWriteIt(t *testing.T) {
+	read(t, options(t, byID+`,"Qualifier":"q"`, "testdata/pyarrow.parquet"), ingest.Run{}).is(t,
+		`a cf:q={"int96":"9999-12-31T00:00:00.000Z","duration":2000,"durations":[3000,null],"uuid":"AAAAAAAAAAAAAAAAAAAAAQ=="}`,
+		`b cf:q={}`, `c cf:q={"int96":"1969-12-31T23:59:59.999Z"}`)
+}
+
+func TestAColumnOfNullsHasNoType(t *testing.T) {
+	for name, content := range spellings(t, batchOf(column{"n", arrow.Null, "null"})) {
+		typed := file(t, "b.parquet", parquetOf(t, numbers(1)))
+		if got := read(t, options(t, "", file(t, name, content), typed), ingest.Run{}); got.err != nil || len(got.cells) != 1 {
+			t.Errorf("%s: got %q, %v", name, got.shown(), got.err)
+		}
+	}
+}
+
 func TestColumnsTakeTheSameMappingAsText(t *testing.T) {
 	batch := batchOf(
 		column{"ID", types.Int64, "7"}, column{"n", types.Int64, "300"}, column{"big", types.Uint64, fmt.Sprint(uint64(math.MaxUint64))},

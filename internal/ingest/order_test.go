@@ -27,7 +27,7 @@ func messy(records int) string {
 	for i := range records {
 		switch {
 		case i == records/2:
-			fmt.Fprintf(&text, "%d,\"%s\"\n", i, strings.Repeat("huge\n", 100_000))
+			fmt.Fprintf(&text, "%d,\"%s\"\n", i, strings.Repeat("huge\n", 900_000))
 		case random.IntN(500) == 0:
 			text.WriteString("junk,x\n")
 		default:

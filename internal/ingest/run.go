@@ -76,11 +76,12 @@ type running struct {
 	Run
 	sink func(*Batch) error
 
-	cutting  sync.Mutex
-	reader   *source.Reader
-	lastTurn chan struct{} // closed once the latest chunk is delivered
-	cutErr   error
-	resumed  map[*source.Input]Position
+	cutting     sync.Mutex
+	reader      *source.Reader
+	lastTurn    chan struct{} // closed once the latest chunk is delivered
+	cutErr      error
+	lastWasHuge bool
+	resumed     map[*source.Input]Position
 
 	// The rest belongs to the worker whose turn it is.
 	result     Result

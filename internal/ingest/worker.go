@@ -40,7 +40,12 @@ type badRecord struct {
 
 func (r *running) newWorker() *worker {
 	w := &worker{running: r}
-	switch {
+	w.renewMapper()
+	return w
+}
+
+func (w *worker) renewMapper() {
+	switch r := w.running; {
 	case r.tsv != nil:
 		w.mapRow = r.tsv.NewMapper(r.Columns).Map
 	case r.Mapped():
@@ -49,7 +54,6 @@ func (r *running) newWorker() *worker {
 	default:
 		w.mapRow = r.mapCellLine
 	}
-	return w
 }
 
 func (r *running) mapCellLine(row *rows.Row, stamp int64, batch *record.Batch) error {
@@ -96,10 +100,17 @@ func (w *worker) cut(ctx context.Context) (previous, mine chan struct{}, err err
 	if w.cutErr != nil {
 		return nil, nil, nil
 	}
+	if w.lastWasHuge { // Or each thread might hold a record of --max-record-size.
+		select {
+		case <-w.lastTurn:
+		case <-ctx.Done():
+		}
+	}
 	w.cutErr = source.ErrNoMore // It stays, and stops the others, where Next panics.
 	if w.cutErr = w.reader.Next(ctx, &w.chunk); errors.Is(w.cutErr, source.ErrNoMore) {
 		return nil, nil, nil
 	}
+	w.lastWasHuge = w.chunk.Huge()
 	w.resumed = w.running.resumed[w.chunk.Input]
 	previous, w.lastTurn = w.lastTurn, make(chan struct{})
 	return previous, w.lastTurn, w.cutErr
@@ -112,6 +123,12 @@ func (w *worker) process(awaitTurn func() error) error {
 	}
 	if w.records != nil {
 		w.records.Strict = w.chunk.Input.Index == 0
+	}
+	if w.chunk.Huge() {
+		defer func() { // All of these have grown to its size.
+			w.batch, w.row = Batch{}, rows.Row{}
+			w.renewMapper()
+		}()
 	}
 	for whole := false; !whole; {
 		whole = w.fill()

@@ -103,13 +103,16 @@ func (c *Chunk) Unit() string {
 	return "line"
 }
 
+// Huge reports whether a long record has made the chunk's memory many times the usual.
+func (c *Chunk) Huge() bool { return cap(c.text) > 16*MaxChunkBytes }
+
 // Release lets go of the rows.
 func (c *Chunk) Release() {
 	if c.piece != nil {
 		c.piece.Release()
 		c.piece = nil
 	}
-	if cap(c.text) > 4*MaxChunkBytes {
+	if c.Huge() {
 		c.text, c.syntax, c.parser = nil, nil, nil
 	}
 }

@@ -2,6 +2,7 @@ package columnar
 
 import (
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -74,7 +75,7 @@ func checked(read func() (arrow.RecordBatch, error)) func() (arrow.RecordBatch, 
 		ended := false
 		err = decode("Arrow", func() (err error) {
 			if batch, err = read(); err == nil {
-				return array.ValidateRecordFull(batch)
+				return validate(batch)
 			}
 			if ended = errors.Is(err, io.EOF) && errors.Unwrap(err) == nil; ended {
 				return nil
@@ -86,6 +87,18 @@ func checked(read func() (arrow.RecordBatch, error)) func() (arrow.RecordBatch, 
 		}
 		return batch, err
 	}
+}
+
+func validate(batch arrow.RecordBatch) error {
+	for i, a := range batch.Columns() {
+		if holds(a.DataType(), arrow.NULL) { // The library's check refuses the null arrays that its reader makes.
+			continue
+		}
+		if err := array.ValidateFull(a); err != nil {
+			return fmt.Errorf("column %s: %w", batch.ColumnName(i), err)
+		}
+	}
+	return nil
 }
 
 func (b *batches) Next() (*Piece, error) {

@@ -6,13 +6,10 @@ import (
 	"io"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
-
-	"github.com/hfilekit/hfilekit/internal/value"
 )
 
 // readAhead is each column's buffer, in place of its whole row group. Most of a page bypasses it.
@@ -30,10 +27,8 @@ type parquetFile struct {
 }
 
 type parquetColumn struct {
-	// One of these reads it.
-	arrays  *pqarrow.ColumnReader
-	strings *stringReader
-	err     error
+	columnReader
+	err error
 }
 
 // OpenParquet reads a Parquet file.
@@ -61,27 +56,19 @@ func (f *parquetFile) open(ctx context.Context, r *io.SectionReader, o Options) 
 	if f.layout, err = newLayout(schema, o); err != nil {
 		return err
 	}
-	groups, size := make([]int, pages.NumRowGroups()), int64(0)
-	for i := range groups {
+	var size int64
+	for i := range pages.NumRowGroups() {
 		group := pages.MetaData().RowGroup(i)
-		groups[i], f.rows, size = i, f.rows+group.NumRows(), size+group.TotalByteSize()
+		f.rows, size = f.rows+group.NumRows(), size+group.TotalByteSize()
 	}
 	f.step = f.layout.pieceRows(size, f.rows)
-	leaves := map[int]bool{}
-	for i := range pages.MetaData().Schema.NumColumns() {
-		leaves[i] = true
-	}
 	f.columns = make([]*parquetColumn, schema.NumFields())
 	for i, field := range schema.Fields() {
 		if f.rows == 0 || i != f.layout.expanded && o.Needs != nil && !o.Needs(field.Name) {
 			continue
 		}
 		f.columns[i] = &parquetColumn{}
-		leaf, own := reader.Manifest.Fields[i].ColIndex, ownType(field.Type)
-		if (own == value.String || own == value.Binary) && readsStrings(pages.MetaData(), leaf) {
-			optional := pages.MetaData().Schema.Column(leaf).MaxDefinitionLevel() == 1
-			f.columns[i].strings = &stringReader{file: pages, leaf: leaf, optional: optional, typ: own}
-		} else if f.columns[i].arrays, err = reader.GetFieldReader(ctx, i, leaves, groups); err != nil {
+		if f.columns[i].columnReader, err = newColumnReader(ctx, reader, i, field.Type); err != nil {
 			return fmt.Errorf("column %s: %w", field.Name, err)
 		}
 	}
@@ -115,42 +102,13 @@ func (f *parquetFile) Next() (*Piece, error) {
 	return p, nil
 }
 
-func (c *parquetColumn) readInto(p *Piece, i int) (err error) {
-	if c.strings != nil {
-		p.strings[i], err = c.strings.next(int(p.Rows))
-	} else {
-		p.arrays[i], err = c.nextArray(p.Rows)
-	}
-	return err
-}
-
-func (c *parquetColumn) nextArray(count int64) (arrow.Array, error) {
-	chunked, err := c.arrays.NextBatch(count)
-	if err != nil {
-		return nil, err
-	}
-	defer chunked.Release()
-	if int64(chunked.Len()) != count {
-		return nil, fmt.Errorf("column %s has fewer values than the file has rows", c.arrays.Field().Name)
-	}
-	if len(chunked.Chunks()) > 1 {
-		return array.Concatenate(chunked.Chunks(), memory.DefaultAllocator)
-	}
-	chunked.Chunk(0).Retain()
-	return chunked.Chunk(0), nil
-}
-
 func (f *parquetFile) Close() {
 	for range f.columns {
 		<-f.previous
 	}
 	for _, column := range f.columns {
-		switch {
-		case column == nil:
-		case column.strings != nil:
-			column.strings.release()
-		default:
-			column.arrays.Release()
+		if column != nil {
+			column.release()
 		}
 	}
 }

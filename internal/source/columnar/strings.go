@@ -84,6 +84,11 @@ func (s *stringValues) load(v *value.Value, i int) {
 	}
 }
 
+func (r *stringReader) readInto(p *Piece, i int) (err error) {
+	p.strings[i], err = r.next(int(p.Rows))
+	return err
+}
+
 func (r *stringReader) next(count int) (*stringValues, error) {
 	s := stringValuesPool.Get().(*stringValues)
 	s.data, s.spans, s.typ = s.data[:0], slices.Grow(s.spans[:0], count)[:count], r.typ
