@@ -15,6 +15,7 @@ import (
 	"github.com/hfilekit/hfilekit/internal/catalog"
 	"github.com/hfilekit/hfilekit/internal/commit"
 	"github.com/hfilekit/hfilekit/internal/escape"
+	"github.com/hfilekit/hfilekit/internal/hive"
 	"github.com/hfilekit/hfilekit/internal/ingest"
 	"github.com/hfilekit/hfilekit/internal/mapping"
 	"github.com/hfilekit/hfilekit/internal/regionfiles"
@@ -48,6 +49,7 @@ type tableImport struct {
 	in      *ingest.Stream
 	splits  [][]byte
 	catalog *catalog.Catalog
+	hive    *hive.Target
 	memo    importMemo
 }
 
@@ -117,7 +119,7 @@ func (t *tableImport) decide(ctx context.Context, target *commit.Target) (err er
 	default:
 		t.memo.Regions = cmp.Or(t.job.Regions, max(minNewRegions, t.threads()))
 	}
-	if err = errors.Join(err, t.openCatalog(ctx, target)); err != nil {
+	if err = errors.Join(err, t.openCatalog(ctx, target), t.openHive(ctx, target.Name)); err != nil {
 		return err
 	}
 	if err := t.catalog.Admit(t.in, t.memo.TableExisted); err != nil {
@@ -125,7 +127,7 @@ func (t *tableImport) decide(ctx context.Context, target *commit.Target) (err er
 	}
 	t.in.CheckSchema(func(more mapping.Schema) error {
 		_, err := t.memo.Schema.Merge(more)
-		return errors.Join(err, t.catalog.Check(more))
+		return errors.Join(err, t.catalog.Check(more), t.fitsHive(more))
 	})
 	if t.in.NeedsCounter() && target.Memo == nil && !t.job.DryRun {
 		t.memo.Counter, err = t.catalog.NextCounter(ctx)
@@ -159,6 +161,9 @@ func (t *tableImport) prepare(ctx context.Context, target *commit.Target) (*comm
 	}
 	s := &t.summary
 	m.Rows, m.Cells, m.Rejected, m.Duplicates, m.LargestShift = s.Rows, s.Cells, s.Rejected, s.Duplicates, s.LargestShift
+	if err := t.withHive(ctx, (*hive.Target).Check); err != nil {
+		return nil, err
+	}
 	return t.plan(target, built)
 }
 
@@ -215,7 +220,7 @@ func (t *tableImport) plan(target *commit.Target, built regionfiles.Result) (pla
 }
 
 func (t *tableImport) beforeSending(ctx context.Context, target *commit.Target) error {
-	if err := errors.Join(json.Unmarshal(target.Memo, &t.memo), t.openCatalog(ctx, target)); err != nil {
+	if err := errors.Join(json.Unmarshal(target.Memo, &t.memo), t.openCatalog(ctx, target), t.openHive(ctx, target.Name)); err != nil {
 		return err
 	}
 	return t.catalog.Record(ctx, t.memo.Schema)
@@ -223,5 +228,5 @@ func (t *tableImport) beforeSending(ctx context.Context, target *commit.Target) 
 
 func (t *tableImport) afterLoading(ctx context.Context, _ *commit.Target) error {
 	t.catalog.NoteLoad(ctx, t.memo.Rows, t.memo.Cells)
-	return nil
+	return t.withHive(ctx, (*hive.Target).Register)
 }

@@ -2,7 +2,6 @@ package kerberos
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +10,7 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"github.com/hfilekit/hfilekit/internal/frame"
 	"github.com/hfilekit/hfilekit/internal/protomsg"
 )
 
@@ -53,16 +53,15 @@ func secureNamenode(ctx context.Context, socket net.Conn, session *Session) (net
 	if err := c.authenticate(session); err != nil {
 		return nil, err
 	}
-	stream := session.Protect(
-		func(token []byte) error {
-			return c.send(protomsg.Message(nil).WithInt(2, saslWrap).WithBytes(3, token))
-		},
-		func() ([]byte, error) {
-			reply, err := c.receive()
-			return reply.Get(3), err
-		})
-	if stream != nil {
-		c.stream = stream
+	if session.Protected() {
+		c.stream = session.Stream(
+			func(token []byte) error {
+				return c.send(protomsg.Message(nil).WithInt(2, saslWrap).WithBytes(3, token))
+			},
+			func() ([]byte, error) {
+				reply, err := c.receive()
+				return reply.Get(3), err
+			})
 	}
 	return c, socket.SetDeadline(time.Time{})
 }
@@ -109,26 +108,16 @@ func (c *namenodeConn) exchange(request protomsg.Message) (protomsg.Message, err
 	return c.receive()
 }
 
-// send writes a packet: a uint32 length, then a header and a message, each behind a varint length.
+// send writes a frame of a header and a message, each behind a varint length.
 func (c *namenodeConn) send(message protomsg.Message) error {
 	const protobufRPC = 2
 	header := protomsg.Message(nil).WithInt(1, protobufRPC).WithInt(2, 0).WithInt(3, int(protowire.EncodeZigZag(saslCallID))).WithBytes(4, nil)
-	packet := protowire.AppendBytes(protowire.AppendBytes(make([]byte, 4), header), message)
-	binary.BigEndian.PutUint32(packet, uint32(len(packet)-4))
-	_, err := c.Conn.Write(packet)
-	return err
+	return frame.Write(c.Conn, protowire.AppendBytes(protowire.AppendBytes(nil, header), message))
 }
 
 func (c *namenodeConn) receive() (protomsg.Message, error) {
-	var length uint32
-	if err := binary.Read(c.Conn, binary.BigEndian, &length); err != nil {
-		return nil, err
-	}
-	if length > maxPacket {
-		return nil, errors.New("the reply is not a namenode's")
-	}
-	packet := make([]byte, length)
-	if _, err := io.ReadFull(c.Conn, packet); err != nil {
+	packet, err := frame.Read(c.Conn, maxPacket)
+	if err != nil {
 		return nil, err
 	}
 	encoded, n := protowire.ConsumeBytes(packet)

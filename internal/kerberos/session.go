@@ -131,7 +131,7 @@ func (s *Session) agreeOnLevel(token []byte) ([]byte, error) {
 		return nil, err
 	}
 	choice := uint32(s.level) << 24
-	if s.level != Authentication {
+	if s.Protected() {
 		choice |= largestToken
 		if s.maxPiece = int(binary.BigEndian.Uint32(offer)&largestToken) - maxOverhead; s.maxPiece <= 0 {
 			return nil, errors.New("the server's SASL buffer has no room for data")
@@ -140,23 +140,26 @@ func (s *Session) agreeOnLevel(token []byte) ([]byte, error) {
 	return s.wrapper.wrap(binary.BigEndian.AppendUint32(nil, choice), false)
 }
 
-// Protect returns the stream whose data travels in tokens at the agreed level,
-// or nil where data goes as it is. One goroutine may read while another writes.
-func (s *Session) Protect(send func(token []byte) error, receive func() ([]byte, error)) io.ReadWriter {
-	if s.level == Authentication {
-		return nil
-	}
-	return &protected{session: s, send: send, receive: receive}
+// Protected reports whether the agreed level wraps data in tokens.
+func (s *Session) Protected() bool { return s.level != Authentication }
+
+// Stream returns a stream whose data travels in pieces, which are tokens where
+// it is Protected. One goroutine may read while another writes.
+func (s *Session) Stream(send func(piece []byte) error, receive func() ([]byte, error)) io.ReadWriter {
+	return &stream{session: s, send: send, receive: receive}
 }
 
-type protected struct {
+type stream struct {
 	session *Session
 	send    func([]byte) error
 	receive func() ([]byte, error)
 	unread  bytes.Reader
 }
 
-func (p *protected) Write(data []byte) (written int, err error) {
+func (p *stream) Write(data []byte) (written int, err error) {
+	if !p.session.Protected() {
+		return len(data), p.send(data)
+	}
 	for piece := range slices.Chunk(data, p.session.maxPiece) {
 		token, err := p.session.wrapper.wrap(piece, p.session.level == Privacy)
 		if err == nil {
@@ -170,13 +173,12 @@ func (p *protected) Write(data []byte) (written int, err error) {
 	return written, nil
 }
 
-func (p *protected) Read(buffer []byte) (int, error) {
+func (p *stream) Read(buffer []byte) (int, error) {
 	for p.unread.Len() == 0 {
-		token, err := p.receive()
-		if err != nil {
-			return 0, err
+		data, err := p.receive()
+		if err == nil && p.session.Protected() {
+			data, err = p.session.wrapper.unwrap(data, p.session.level == Privacy)
 		}
-		data, err := p.session.wrapper.unwrap(token, p.session.level == Privacy)
 		if err != nil {
 			return 0, err
 		}

@@ -153,6 +153,6 @@ func (k KDC) command(program string, args ...string) *exec.Cmd {
 		"KRB5_CONFIG=" + k.Config(), "KRB5_KDC_PROFILE=" + filepath.Join(k.Dir, "kdc.conf"),
 		"KRB5RCACHEDIR=" + k.Dir, "LD_LIBRARY_PATH=" + filepath.Join(installed, "libraries"),
 	}
-	cmd.SysProcAttr = jvm.Command("").SysProcAttr // ends with this process, as the JVMs do
+	jvm.EndWithParent(cmd)
 	return cmd
 }

@@ -5,14 +5,16 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"math"
 	"net"
-	"slices"
 	"strconv"
 	"sync"
 
 	"github.com/tsuna/gohbase/pb"
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/hfilekit/hfilekit/internal/frame"
 )
 
 // Fault is what the proxy does to a call.
@@ -166,21 +168,21 @@ func (p *Proxy) relay(client net.Conn) {
 	if _, err := io.CopyN(server, in, int64(len(simplePreamble))); err != nil {
 		return
 	}
-	connectionHeader, err := readFrame(in, nil)
+	connectionHeader, err := frame.Read(in, math.MaxInt32)
 	if err != nil {
 		return
 	}
-	_, err = server.Write(connectionHeader)
+	err = frame.Write(server, connectionHeader)
 	for err == nil {
 		var header pb.RequestHeader
-		var frame []byte
-		if frame, err = readFrame(in, &header); err == nil {
-			err = l.relayCall(frame, header.CallId, p.match(header.GetMethodName()))
+		var call []byte
+		if call, err = readFrame(in, &header); err == nil {
+			err = l.relayCall(call, header.CallId, p.match(header.GetMethodName()))
 		}
 	}
 }
 
-func (l *link) relayCall(frame []byte, id *uint32, rule Rule) error {
+func (l *link) relayCall(call []byte, id *uint32, rule Rule) error {
 	if rule.Before != nil {
 		rule.Before()
 	}
@@ -194,8 +196,7 @@ func (l *link) relayCall(frame []byte, id *uint32, rule Rule) error {
 		return writeFrame(l.client, &pb.ResponseHeader{CallId: id}, rule.Reply)
 	default:
 		l.pending.Store(*id, rule)
-		_, err := l.server.Write(frame)
-		return err
+		return frame.Write(l.server, call)
 	}
 }
 
@@ -203,7 +204,7 @@ func (l *link) relayReplies() {
 	defer l.client.Close()
 	for in := bufio.NewReader(l.server); ; {
 		var header pb.ResponseHeader
-		frame, err := readFrame(in, &header)
+		reply, err := readFrame(in, &header)
 		if err != nil {
 			return
 		}
@@ -218,24 +219,20 @@ func (l *link) relayReplies() {
 		if rule.Fault == DropReply {
 			return
 		}
-		if _, err := l.client.Write(frame); err != nil {
+		if frame.Write(l.client, reply) != nil {
 			return
 		}
 	}
 }
 
-// readFrame returns a frame with its length, and decodes its first message into header unless that is nil.
+// readFrame returns the next frame, and decodes its first message into header.
 func readFrame(in io.Reader, header proto.Message) ([]byte, error) {
-	frame := make([]byte, 4)
-	if _, err := io.ReadFull(in, frame); err != nil {
+	data, err := frame.Read(in, math.MaxInt32)
+	if err != nil {
 		return nil, err
 	}
-	frame = append(frame, make([]byte, binary.BigEndian.Uint32(frame))...)
-	if _, err := io.ReadFull(in, frame[4:]); err != nil || header == nil {
-		return frame, err
-	}
-	first, _ := protowire.ConsumeBytes(frame[4:])
-	return frame, proto.Unmarshal(first, header)
+	first, _ := protowire.ConsumeBytes(data)
+	return data, proto.Unmarshal(first, header)
 }
 
 func writeFrame(out io.Writer, messages ...proto.Message) error {
@@ -247,8 +244,7 @@ func writeFrame(out io.Writer, messages ...proto.Message) error {
 		}
 		body = protowire.AppendBytes(body, encoded)
 	}
-	_, err := out.Write(slices.Concat(binary.BigEndian.AppendUint32(nil, uint32(len(body))), body))
-	return err
+	return frame.Write(out, body)
 }
 
 // acceptSOCKS answers a CONNECT (RFC 1928) to "localhost", the name of all the cluster's servers, and to nothing else.

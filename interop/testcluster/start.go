@@ -38,6 +38,7 @@ type Options struct {
 }
 
 // Versions are the releases of HBase that can be started, with the Maven arguments that select them.
+// 2.5 comes without zstd, and 2.4 with no codec but gzip.
 var Versions = map[string][]string{
 	"2.6.4":  nil,
 	"2.5.13": {"-Polder", "-Dhbase.version=2.5.13-hadoop3"},

@@ -25,6 +25,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/hfilekit/hfilekit/internal/frame"
 	"github.com/hfilekit/hfilekit/internal/guard"
 )
 
@@ -131,14 +132,14 @@ func (c *Conn) unregister(id uint32) chan outcome {
 
 // send fails only where the frame was not written whole, so the server cannot act on it.
 func (c *Conn) send(ctx context.Context, id uint32, request *Request) error {
-	frame, err := encode(id, request)
+	pieces, err := encode(id, request)
 	if err != nil {
 		return err
 	}
 	select {
 	case c.turn <- struct{}{}:
 		stop := context.AfterFunc(ctx, func() { c.fail(errors.New("a call was cancelled while it was being sent")) })
-		_, err = frame.WriteTo(c.stream)
+		_, err = pieces.WriteTo(c.stream)
 		stop()
 		if err != nil {
 			c.awaitRefusal()
@@ -186,7 +187,7 @@ func encode(id uint32, request *Request) (net.Buffers, error) {
 // readReplies hands out replies until the connection fails.
 func (c *Conn) readReplies() error {
 	for in := bufio.NewReader(c.stream); ; {
-		frame, err := readSized(in, maxReply)
+		reply, err := frame.Read(in, maxReply)
 		if errors.Is(err, io.EOF) {
 			return errors.New("the connection was closed")
 		}
@@ -194,7 +195,7 @@ func (c *Conn) readReplies() error {
 			return err
 		}
 		var header pb.ResponseHeader
-		encoded, n := protowire.ConsumeBytes(frame)
+		encoded, n := protowire.ConsumeBytes(reply)
 		if n < 0 || proto.Unmarshal(encoded, &header) != nil {
 			return errMalformed
 		}
@@ -206,11 +207,11 @@ func (c *Conn) readReplies() error {
 				return result.err
 			}
 		} else {
-			message, m := protowire.ConsumeBytes(frame[n:])
+			message, m := protowire.ConsumeBytes(reply[n:])
 			if m < 0 {
 				return errMalformed
 			}
-			result.reply = Reply{message, frame[n+m:]}
+			result.reply = Reply{message, reply[n+m:]}
 		}
 		if done := c.unregister(header.GetCallId()); done != nil {
 			done <- result

@@ -2,7 +2,6 @@ package rpc
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +11,7 @@ import (
 	"github.com/tsuna/gohbase/pb"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/hfilekit/hfilekit/internal/frame"
 	"github.com/hfilekit/hfilekit/internal/guard"
 )
 
@@ -107,29 +107,5 @@ func (d *Dialer) greet(socket net.Conn, address string, service Service, mechani
 	if err != nil {
 		return nil, err
 	}
-	return stream, writeSized(stream, encoded)
-}
-
-// writeSized writes data behind its length as 4 big-endian bytes.
-func writeSized(w io.Writer, data []byte) error {
-	_, err := w.Write(append(binary.BigEndian.AppendUint32(make([]byte, 0, 4+len(data)), uint32(len(data))), data...))
-	return err
-}
-
-// readSized undoes writeSized.
-func readSized(r io.Reader, limit int) ([]byte, error) {
-	var length [4]byte
-	if _, err := io.ReadFull(r, length[:]); err != nil {
-		return nil, err
-	}
-	return readBytes(r, binary.BigEndian.Uint32(length[:]), limit)
-}
-
-func readBytes(r io.Reader, length uint32, limit int) ([]byte, error) {
-	if int64(length) > int64(limit) {
-		return nil, fmt.Errorf("%w: it announces %d bytes", errMalformed, length)
-	}
-	data := make([]byte, length)
-	_, err := io.ReadFull(r, data)
-	return data, err
+	return stream, frame.Write(stream, encoded)
 }

@@ -2,9 +2,12 @@ package rpc
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"net"
+
+	"github.com/hfilekit/hfilekit/internal/frame"
 )
 
 // Mechanism is the client's side of a SASL exchange and of the security layer that it agrees on.
@@ -13,14 +16,15 @@ type Mechanism interface {
 	Server() string
 	// Step answers the server's token; the first call gets none. When done, the answer is the last.
 	Step(challenge []byte) (answer []byte, done bool, err error)
-	// Protect returns the stream whose data travels in tokens, or nil where data goes as it is.
-	Protect(send func(token []byte) error, receive func() ([]byte, error)) io.ReadWriter
+	// Protected reports whether data must go through Stream, in tokens.
+	Protected() bool
+	Stream(send func(token []byte) error, receive func() ([]byte, error)) io.ReadWriter
 }
 
 const (
 	maxSASLToken = 1 << 20
 	// switchToSimple stands in for a token's length (HBase: SaslUtil).
-	switchToSimple = -88
+	switchToSimple = frame.TooLong(-88)
 )
 
 // authenticate runs the exchange (HBase: HBaseSaslRpcClient). The client's
@@ -38,7 +42,7 @@ func authenticate(socket net.Conn, address string, mechanism Mechanism) (io.Read
 		if err != nil {
 			return nil, fmt.Errorf("authenticating to %s: %w", address, err)
 		}
-		if err := writeSized(socket, answer); err != nil {
+		if err := frame.Write(socket, answer); err != nil {
 			return nil, err
 		}
 		if done {
@@ -48,29 +52,28 @@ func authenticate(socket net.Conn, address string, mechanism Mechanism) (io.Read
 			return nil, fmt.Errorf("authenticating to %s, taken to be %s: %w", address, mechanism.Server(), err)
 		}
 	}
-	stream := mechanism.Protect(
-		func(token []byte) error { return writeSized(socket, token) },
-		// HBase wraps each reply whole, whatever size was agreed.
-		func() ([]byte, error) { return readSized(socket, maxReply) })
-	if stream == nil {
+	if !mechanism.Protected() {
 		return socket, nil
 	}
-	return stream, nil
+	return mechanism.Stream(
+		func(token []byte) error { return frame.Write(socket, token) },
+		// HBase wraps each reply whole, whatever size was agreed.
+		func() ([]byte, error) { return frame.Read(socket, maxReply) }), nil
 }
 
 func readChallenge(socket io.Reader, address string) ([]byte, error) {
-	var head struct{ Status, Length int32 }
-	if err := binary.Read(socket, binary.BigEndian, &head); err != nil {
+	var status int32
+	if err := binary.Read(socket, binary.BigEndian, &status); err != nil {
 		return nil, err
 	}
-	if head.Status == 0 && head.Length == switchToSimple {
-		return nil, fmt.Errorf("%w: %s does not use Kerberos, and hfilekit does not fall back to simple authentication; "+
-			"set hbase.security.authentication=simple if that is intended", ErrDenied, address)
+	token, err := frame.Read(socket, maxSASLToken)
+	if errors.Is(err, switchToSimple) {
+		return nil, fmt.Errorf("%w: it does not use Kerberos, and hfilekit does not fall back to simple authentication; "+
+			"set hbase.security.authentication=simple if that is intended", ErrDenied)
 	}
-	token, err := readBytes(socket, uint32(head.Length), maxSASLToken)
-	if err != nil || head.Status == 0 {
+	if err != nil || status == 0 {
 		return token, err
 	}
-	message, _ := readSized(socket, maxSASLToken) // a null message has the length -1
+	message, _ := frame.Read(socket, maxSASLToken) // a null message has the length -1
 	return nil, fmt.Errorf("%w: %w", ErrDenied, NewException(address, string(token), string(message), true))
 }

@@ -8,9 +8,10 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"time"
+
+	"github.com/hfilekit/hfilekit/internal/frame"
 )
 
 // The errors that a server answers with.
@@ -88,27 +89,21 @@ func parseData(reply []byte) ([]byte, error) {
 	return data[:length], nil
 }
 
-// exchange sends the fields as one length-prefixed message, and returns the next message.
+// exchange sends the fields as one frame, and returns the next frame.
 func exchange(conn net.Conn, fields ...any) ([]byte, error) {
-	request := make([]byte, 4)
+	var request []byte
 	for _, field := range fields {
 		var err error
 		if request, err = binary.Append(request, binary.BigEndian, field); err != nil {
 			return nil, err
 		}
 	}
-	binary.BigEndian.PutUint32(request, uint32(len(request)-4))
-	if _, err := conn.Write(request); err != nil {
+	if err := frame.Write(conn, request); err != nil {
 		return nil, err
 	}
-	var length uint32
-	if err := binary.Read(conn, binary.BigEndian, &length); err != nil {
+	reply, err := frame.Read(conn, maxReply)
+	if err != nil {
 		return nil, fmt.Errorf("no reply: %w", err)
 	}
-	if length > maxReply {
-		return nil, errNotZooKeeper
-	}
-	reply := make([]byte, length)
-	_, err := io.ReadFull(conn, reply)
-	return reply, err
+	return reply, nil
 }

@@ -1,0 +1,64 @@
+package hfilekit
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/hfilekit/hfilekit/internal/cluster"
+	"github.com/hfilekit/hfilekit/internal/hive"
+	"github.com/hfilekit/hfilekit/internal/hivemap"
+	"github.com/hfilekit/hfilekit/internal/mapping"
+	"github.com/hfilekit/hfilekit/internal/usage"
+)
+
+// openHive checks the metastore before the input is read, where the job names a Hive table.
+func (t *tableImport) openHive(ctx context.Context, table cluster.TableName) error {
+	switch {
+	case t.hive != nil || t.job.HiveTable == "" && t.job.HiveMetastore == "":
+		return nil
+	case t.job.HiveTable == "":
+		return usage.Errorf("--hive-metastore needs --hive-table DB.NAME")
+	case !t.in.Mapped():
+		return usage.Errorf("--hive-table needs records with fields; cell lines have no types for Hive to read them by")
+	}
+	user, err := t.site.User()
+	if err != nil {
+		return err
+	}
+	login, err := t.site.Login()
+	if err != nil {
+		return err
+	}
+	t.hive, err = hive.Open(ctx, hive.Options{
+		Config: t.site.Config, Metastore: t.job.HiveMetastore, Name: t.job.HiveTable, HBaseTable: table.String(), User: user, Login: login,
+	})
+	return err
+}
+
+// fitsHive refuses columns that Hive cannot express, as soon as a record has them.
+func (t *tableImport) fitsHive(schema mapping.Schema) (err error) {
+	if t.hive != nil {
+		_, err = hivemap.Of(schema)
+	}
+	return err
+}
+
+// withHive checks or registers the columns of this load and of those that the catalog has recorded.
+func (t *tableImport) withHive(ctx context.Context, step func(*hive.Target, context.Context, *hivemap.Table) error) error {
+	if t.hive == nil {
+		return nil
+	}
+	schema := t.catalog.Entry().Clone()
+	if _, err := schema.Merge(t.memo.Schema); err != nil {
+		return err
+	}
+	if schema.Key.Format == "" {
+		t.warn(fmt.Sprintf("%s is not registered in Hive, because the input has no record to take its columns from", t.hive))
+		return nil
+	}
+	mapped, err := hivemap.Of(schema)
+	if err != nil {
+		return err
+	}
+	return step(t.hive, ctx, mapped)
+}
