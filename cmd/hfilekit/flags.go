@@ -76,7 +76,7 @@ func flagOf(f jobspec.Field) (reflect.Type, string) {
 func (g grammar) option() kong.Option {
 	var tags []string
 	if g.verbatim {
-		tags = append(tags, `passthrough:""`)
+		tags = append(tags, `cmd:"" passthrough:""`)
 	}
 	return kong.DynamicCommand(g.name, g.help, "", g.value.Addr().Interface(), tags...)
 }

@@ -151,7 +151,7 @@ func (b *Builder) writeSorted() error {
 	}
 	b.sample.sort()
 	if len(b.result.Splits) == 0 {
-		b.result.Splits = quantiles(b.sample.rows, b.options.Regions)
+		b.result.Splits = Quantiles(b.sample.rows, b.options.Regions)
 	}
 	spans := b.sample.spans(b.result.Splits)
 

@@ -58,8 +58,8 @@ func (s *sample) thin() {
 
 func (s *sample) sort() { slices.SortFunc(s.rows, bytes.Compare) }
 
-// quantiles returns the distinct rows that cut sorted rows into up to parts equal parts, none of them empty.
-func quantiles(rows [][]byte, parts int) (cuts [][]byte) {
+// Quantiles returns the distinct rows that cut sorted rows into up to parts equal parts, none of them empty.
+func Quantiles(rows [][]byte, parts int) (cuts [][]byte) {
 	parts = min(parts, len(rows))
 	for i := 1; i < parts; i++ {
 		if row := rows[i*len(rows)/parts]; !bytes.Equal(row, rows[0]) {
@@ -94,7 +94,7 @@ func (s *sample) spans(splits [][]byte) (spans []span) {
 			count, _ = slices.BinarySearchFunc(rest, stop, bytes.Compare)
 		}
 		share := float64(count) / float64(max(len(s.rows), 1))
-		cuts := quantiles(rest[:count], int(share*min(partsOfAll, float64(s.total)/minPartBytes)))
+		cuts := Quantiles(rest[:count], int(share*min(partsOfAll, float64(s.total)/minPartBytes)))
 		for part, cut := range append(cuts, stop) {
 			spans = append(spans, span{start, cut, region, part, share / float64(len(cuts)+1)})
 			start = cut
