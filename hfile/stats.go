@@ -3,7 +3,13 @@ package hfile
 import (
 	"math"
 
+	"github.com/hfilekit/hfilekit/internal/datablock"
 	"github.com/hfilekit/hfilekit/keyvalue"
+)
+
+const (
+	keyOverhead = 2 + 1 + 8 + 1 // the lengths of row and family, the timestamp and the type
+	lengthsSize = 4 + 4 + 4     // of the key, of the value, and as HBase counts it of the whole cell
 )
 
 // cellStats is what the file info records of the cells. The writer fills it in,
@@ -22,7 +28,7 @@ func newCellStats() cellStats {
 }
 
 func (s *cellStats) add(c *keyvalue.Cell, tagsLength int) {
-	keyLength := 12 + len(c.Row) + len(c.Family) + len(c.Qualifier)
+	keyLength := keyOverhead + len(c.Row) + len(c.Family) + len(c.Qualifier)
 	s.cells++
 	s.keyBytes += int64(keyLength)
 	s.valueBytes += int64(len(c.Value))
@@ -32,7 +38,7 @@ func (s *cellStats) add(c *keyvalue.Cell, tagsLength int) {
 	} else {
 		s.addMarker(c.Type)
 	}
-	length := 4 + 8 + keyLength + len(c.Value) // HBase counts a KeyValue's own length too.
+	length := lengthsSize + keyLength + len(c.Value)
 	if tagsLength > 0 {
 		length += 2 + tagsLength
 		s.maxTagsLength = max(s.maxTagsLength, tagsLength)
@@ -40,6 +46,18 @@ func (s *cellStats) add(c *keyvalue.Cell, tagsLength int) {
 	if length > s.biggestLength {
 		s.biggestLength, s.biggestKey = length, keyvalue.AppendKey(s.biggestKey[:0], c)
 	}
+}
+
+// notBiggest returns how many bytes of qualifier and value a cell of c's row can have without being a new biggest.
+func (s *cellStats) notBiggest(c *keyvalue.Cell) int {
+	return s.biggestLength - lengthsSize - keyOverhead - len(c.Row) - len(c.Family)
+}
+
+// addRun counts the cells that followed first in a run.
+func (s *cellStats) addRun(first *keyvalue.Cell, run datablock.Run) {
+	s.cells += int64(run.Cells)
+	s.keyBytes += int64(run.Cells*(keyOverhead+len(first.Row)+len(first.Family)) + run.QualifierBytes)
+	s.valueBytes += int64(run.ValueBytes)
 }
 
 func (s *cellStats) addMarker(typ keyvalue.Type) {

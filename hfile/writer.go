@@ -79,14 +79,17 @@ func (w *Writer) Append(c keyvalue.Cell) error { return w.append(&c, false) }
 // AppendBatch adds cells as Append does, and returns how many it added before
 // any error. It is fastest where the cells of a row share one Row slice.
 func (w *Writer) AppendBatch(cells []keyvalue.Cell) (int, error) {
-	var row []byte
-	for i := range cells {
+	for i := 0; i < len(cells); i++ {
 		c := &cells[i]
-		sameRow := len(row) > 0 && len(c.Row) == len(row) && &c.Row[0] == &row[0]
-		if err := w.append(c, sameRow); err != nil {
+		if err := w.append(c, i > 0 && datablock.SameSlice(c.Row, cells[i-1].Row)); err != nil {
 			return i, err
 		}
-		row = c.Row
+		if i+1 < len(cells) && c.Type == keyvalue.Put && len(c.Tags) == 0 && w.options.Bloom != BloomRowCol {
+			var run datablock.Run
+			w.segment.raw, run = w.encoder.AppendRun(w.segment.raw, cells[i:], w.options.BlockSize, w.stats.notBiggest(c))
+			w.stats.addRun(c, run)
+			i += run.Cells
+		}
 	}
 	return len(cells), nil
 }

@@ -87,7 +87,7 @@ func (e *Encoder) Append(dst []byte, c *keyvalue.Cell, step Step, tagsLen int) [
 		e.Last.Set(c, step)
 	} else {
 		e.Last.Set(c, step)
-		dst = e.appendPlain(dst, c, step, keyLen, tagsLen)
+		dst = e.appendPlain(dst, c, step, tagsLen)
 	}
 	e.unencodedSize += plainOverhead + keyLen + len(c.Value) + tagsLen
 	return dst

@@ -46,6 +46,27 @@ func (e *Encoder) appendFastDiff(dst []byte, c *keyvalue.Cell, step Step, keyLen
 	return append(dst, c.Value...)
 }
 
+// appendFastDiffInRun appends a whole cell that differs from the previous one only in qualifier and value.
+func (e *Encoder) appendFastDiffInRun(dst []byte, c *keyvalue.Cell, keyLen, sharedQualifier int) []byte {
+	flagsAt, flags := len(dst), byte(fastSharedTimeMask|fastSameKeyLen|fastSameValueLen|fastSameType)
+	dst = append(dst, 0)
+	if keyLen != e.keyLen {
+		dst, flags, e.keyLen = appendLength(dst, keyLen), flags&^fastSameKeyLen, keyLen
+	}
+	if len(c.Value) != e.valueLen {
+		dst, flags, e.valueLen = appendLength(dst, len(c.Value)), flags&^fastSameValueLen, len(c.Value)
+	} else if bytes.Equal(c.Value, dst[e.valueAt:e.valueAt+e.valueLen]) {
+		flags |= fastSameValue
+	}
+	dst[flagsAt] = flags
+	dst = append(appendLength(dst, len(e.Last.head)+sharedQualifier), c.Qualifier[sharedQualifier:]...)
+	if dst = append(dst, byte(c.Timestamp)); flags&fastSameValue == 0 {
+		e.valueAt = len(dst)
+		dst = append(dst, c.Value...)
+	}
+	return append(dst, 0, 0)
+}
+
 func (d *Decoder) readFastDiff() {
 	flags := d.in.Byte()
 	keyLen, valueLen, shared := d.readLengths(flags&fastSameKeyLen != 0, flags&fastSameValueLen != 0)

@@ -50,8 +50,7 @@ func (k *LastKey) Set(c *keyvalue.Cell, step Step) {
 }
 
 func (k *LastKey) setRow(c *keyvalue.Cell) {
-	k.head = append(binary.BigEndian.AppendUint16(k.head[:0], uint16(len(c.Row))), c.Row...)
-	k.head = append(append(k.head, byte(len(c.Family))), c.Family...)
+	k.head = AppendHead(k.head[:0], c)
 	k.Row, k.Family = k.head[2:2+len(c.Row)], k.head[3+len(c.Row):]
 }
 

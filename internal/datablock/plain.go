@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
-	"slices"
 
 	"github.com/hfilekit/hfilekit/internal/javaio"
 	"github.com/hfilekit/hfilekit/keyvalue"
@@ -27,27 +26,15 @@ import (
 var errRowIndex = errors.New("the block's row index does not match its rows")
 
 // appendPlain expects Last to hold c's key already.
-func (e *Encoder) appendPlain(dst []byte, c *keyvalue.Cell, step Step, keyLen, tagsLen int) []byte {
-	start := len(dst)
+func (e *Encoder) appendPlain(dst []byte, c *keyvalue.Cell, step Step, tagsLen int) []byte {
 	if e.Encoding == RowIndexV1 && (!step.SameRow || e.atStart()) {
-		e.rowIndex = binary.BigEndian.AppendUint32(e.rowIndex, uint32(start-e.cellsAt))
+		e.rowIndex = binary.BigEndian.AppendUint32(e.rowIndex, uint32(len(dst)-e.cellsAt))
 	}
-	size := plainOverhead + keyLen + len(c.Value) + tagsLen
-	dst = slices.Grow(dst, size)[:start+size]
-	out := dst[start:]
-	binary.BigEndian.PutUint64(out, uint64(keyLen)<<32|uint64(len(c.Value)))
-	at := 8 + copy(out[8:], e.Last.head)
-	at += copy(out[at:], c.Qualifier)
-	binary.BigEndian.PutUint64(out[at:], uint64(c.Timestamp))
-	out[at+8] = byte(c.Type)
-	at += timeAndTypeSize
-	at += copy(out[at:], c.Value)
-	binary.BigEndian.PutUint16(out[at:], uint16(tagsLen))
-	if tagsLen > 0 {
-		keyvalue.AppendTags(out[:at+2], c.Tags)
+	dst = AppendKeyValue(dst, e.Last.head, c)
+	if tagsLen == 0 {
+		return append(dst, 0, 0, 0)
 	}
-	out[size-1] = 0
-	return dst
+	return append(keyvalue.AppendTags(binary.BigEndian.AppendUint16(dst, uint16(tagsLen)), c.Tags), 0)
 }
 
 func (e *Encoder) appendRowIndex(dst []byte) []byte {

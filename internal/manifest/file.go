@@ -9,6 +9,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/hfilekit/hfilekit/hfile"
+	"github.com/hfilekit/hfilekit/internal/datablock"
 	"github.com/hfilekit/hfilekit/internal/escape"
 	"github.com/hfilekit/hfilekit/keyvalue"
 )
@@ -50,46 +51,64 @@ func (d *Digest) UnmarshalText(text []byte) error {
 type Tally struct {
 	file    File
 	lastRow []byte
-	scratch []byte
+	head    []byte // of the last row's keys
+	// Hashing bytes just stored stalls the processor, so cells wait here, serialised.
+	pending []byte
 	ends    []int
 }
 
+// maxPending keeps the waiting cells in the nearest cache.
+const maxPending = 2 << 10
+
 // Add counts a cell.
 func (t *Tally) Add(c *keyvalue.Cell) {
-	t.count(c, 1)
-	t.scratch = keyvalue.AppendCell(t.scratch[:0], c)
-	t.file.Digest += Digest(xxhash.Sum64(t.scratch))
+	if t.file.Cells == 0 || !bytes.Equal(c.Row, t.lastRow) {
+		t.startRow(c)
+	}
+	t.add(c)
 }
 
 // AddRow counts one or more cells of one row.
 func (t *Tally) AddRow(cells []keyvalue.Cell) {
-	t.count(&cells[0], len(cells))
-	// Hashing bytes straight after storing them stalls the processor, so all are stored first.
-	t.scratch, t.ends = t.scratch[:0], t.ends[:0]
-	for i := range cells {
-		t.scratch = keyvalue.AppendCell(t.scratch, &cells[i])
-		t.ends = append(t.ends, len(t.scratch))
-	}
-	start := 0
-	for _, end := range t.ends {
-		t.file.Digest += Digest(xxhash.Sum64(t.scratch[start:end]))
-		start = end
+	t.Add(&cells[0])
+	for i := 1; i < len(cells); i++ {
+		t.add(&cells[i])
 	}
 }
 
-func (t *Tally) count(first *keyvalue.Cell, cells int) {
+func (t *Tally) startRow(c *keyvalue.Cell) {
 	if t.file.Cells == 0 {
-		t.file.Family, t.file.FirstRow = escape.String(first.Family), escape.String(first.Row)
+		t.file.Family, t.file.FirstRow = escape.String(c.Family), escape.String(c.Row)
 	}
-	if t.file.Cells == 0 || !bytes.Equal(first.Row, t.lastRow) {
-		t.lastRow = append(t.lastRow[:0], first.Row...)
-		t.file.Rows++
+	t.head = datablock.AppendHead(t.head[:0], c)
+	t.lastRow = t.head[2:][:len(c.Row)]
+	t.file.Rows++
+}
+
+func (t *Tally) add(c *keyvalue.Cell) {
+	if len(c.Tags) == 0 {
+		t.pending = datablock.AppendKeyValue(t.pending, t.head, c)
+	} else {
+		t.pending = keyvalue.AppendCell(t.pending, c)
 	}
-	t.file.Cells += int64(cells)
+	if t.ends = append(t.ends, len(t.pending)); len(t.pending) > maxPending {
+		t.hashPending()
+	}
+	t.file.Cells++
+}
+
+func (t *Tally) hashPending() {
+	start := 0
+	for _, end := range t.ends {
+		t.file.Digest += Digest(xxhash.Sum64(t.pending[start:end]))
+		start = end
+	}
+	t.pending, t.ends = t.pending[:0], t.ends[:0]
 }
 
 // File returns the description of a file that holds the cells.
 func (t *Tally) File(path string, size int64) File {
+	t.hashPending()
 	file := t.file
 	file.Path, file.Size, file.LastRow = path, size, escape.String(t.lastRow)
 	return file

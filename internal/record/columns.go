@@ -43,7 +43,11 @@ func (c *Columns) Number(family, qualifier []byte) Column {
 	if c.numbers == nil {
 		c.numbers = map[[2]string]Column{}
 	}
-	names := append(c.snapshot(), columnName{bytes.Clone(family), bytes.Clone(qualifier)})
+	names, name := c.snapshot(), columnName{bytes.Clone(family), bytes.Clone(qualifier)}
+	if last := len(names) - 1; last >= 0 && bytes.Equal(names[last].family, family) {
+		name.family = names[last].family // One slice is quicker to compare than two equal ones.
+	}
+	names = append(names, name)
 	c.names.Store(&names)
 	c.numbers[key] = Column(len(names))
 	return Column(len(names))

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hfilekit/hfilekit/internal/datablock"
 	"github.com/hfilekit/hfilekit/internal/usage"
 	"github.com/hfilekit/hfilekit/keyvalue"
 )
@@ -57,7 +58,7 @@ func (c *Counts) noteVersions(family []byte, versions int) {
 }
 
 func compareColumns(a, b *keyvalue.Cell) int {
-	if !bytes.Equal(a.Family, b.Family) {
+	if !datablock.SameSlice(a.Family, b.Family) && !bytes.Equal(a.Family, b.Family) {
 		return bytes.Compare(a.Family, b.Family)
 	}
 	return bytes.Compare(a.Qualifier, b.Qualifier)
