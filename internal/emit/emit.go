@@ -26,7 +26,7 @@ const (
 )
 
 // ErrDropped is the failure from Reset's start to its end.
-var ErrDropped = errors.New("Reset has dropped what was unsent") //nolint:staticcheck // It starts with a method's name.
+var ErrDropped = errors.New("Reset has dropped what was unsent")
 
 // Options say when a buffer leaves, and whom to tell. N is the caller's note on each write.
 type Options[N any] struct {
