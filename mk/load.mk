@@ -1,0 +1,25 @@
+SLOW_TARGETS  += test-slow-load
+BENCH_TARGETS += bench-load
+
+.PHONY: demo demo-steps hbase test-slow-load bench-load
+
+# Starts a local HBase, loads the example, reads a row back, and stops it.
+demo: build/hfilekit build/testcluster
+	@echo "Starting a local HBase. The first time, Maven fetches it."
+	@build/testcluster run -local -- $(MAKE) --no-print-directory demo-steps
+
+demo-steps: export HBASE_CONF_DIR = $(HFILEKIT_TEST_CLUSTER)/conf
+demo-steps:
+	build/hfilekit import examples/regions.csv --row-key code --table regions --verify \
+		--staging $(HFILEKIT_TEST_CLUSTER)/staging --state-dir $(HFILEKIT_TEST_CLUSTER)/state
+	build/hfilekit scan --table regions --start NZ-AUK --limit 1
+
+# Keeps an HBase on HDFS running until Ctrl-C, and prints how to reach it.
+hbase: build/hfilekit build/testcluster
+	@build/testcluster serve
+
+test-slow-load:
+	go test -count=1 -tags slow -timeout 60m -run '^TestSlow' ./interop/loadtest
+
+bench-load: build/hfilekit
+	go run ./bench/load
