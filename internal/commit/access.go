@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"strings"
 	"syscall"
 
 	"github.com/hfilekit/hfilekit/internal/cluster"
@@ -21,6 +22,11 @@ import (
 // checkAccess checks that we may load the table, and stage files for it.
 func (l *load) checkAccess(ctx context.Context) (err error) {
 	t, root := &l.target, l.site.Config.Get("hbase.rootdir")
+	if t.Table == nil && !l.opts.NoCreate {
+		if err := l.checkGrant(ctx, "", "creating the table needs the grant C on its namespace", cluster.Create, cluster.Admin); err != nil {
+			return err
+		}
+	}
 	switch {
 	case t.Table != nil:
 		if l.token, err = t.Client.PrepareBulkLoad(ctx, t.Name); errors.Is(err, cluster.ErrDenied) {
@@ -28,7 +34,7 @@ func (l *load) checkAccess(ctx context.Context) (err error) {
 		} else if err != nil {
 			return err
 		}
-		root = l.token[:max(0, bytes.LastIndex([]byte(l.token), []byte("/staging/")))]
+		root = l.token[:max(0, strings.LastIndex(l.token, "/staging/"))]
 	case l.opts.NoCreate:
 		return fmt.Errorf("table %s %w, and this job may not create it; create it first, or drop --no-create", t.Name, cluster.ErrNoTable)
 	case root == "" && l.opts.Staging == "":
@@ -37,6 +43,16 @@ func (l *load) checkAccess(ctx context.Context) (err error) {
 		root = storage.Qualify(l.site.Config, l.user, root)
 	}
 	return l.openStaging(ctx, root)
+}
+
+// checkGrant fails with the given text unless we have one of the rights.
+func (l *load) checkGrant(ctx context.Context, family, need string, rights ...cluster.Right) error {
+	for _, right := range rights {
+		if allowed, err := l.target.Client.Allowed(ctx, l.target.Name, family, right); allowed || err != nil {
+			return err
+		}
+	}
+	return fmt.Errorf("%w: table %s: %s, which %s lacks", cluster.ErrDenied, l.target.Name, need, l.user)
 }
 
 func ownership(path storage.Path, info storage.Info) string {

@@ -74,7 +74,7 @@ func (l *load) cutPiece(ctx context.Context, p *piece, threads int, add func(int
 		if err := scanner.Err(); err != nil || p.Ours {
 			return err
 		}
-		return checkUnchanged(ctx, source, byURL(l.inputs))
+		return l.checkUnchanged(ctx, source)
 	})
 	return parts, err
 }

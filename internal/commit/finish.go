@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 
 	"github.com/hfilekit/hfilekit/internal/cluster"
 	"github.com/hfilekit/hfilekit/internal/journal"
@@ -60,13 +61,14 @@ func (l *load) discard(ctx context.Context) error {
 			return err
 		}
 	}
-	l.cleanTokens(ctx, l.tokens...)
+	l.cleanTokens(ctx)
 	for _, url := range l.folders {
 		folder, err := l.site.Storage.Resolve(ctx, url)
-		if err == nil {
+		if err == nil && folder.Base() == l.folderName() { // even a damaged journal removes nothing else
 			err = folder.RemoveAll(ctx)
 		}
-		if err != nil && !errors.Is(err, fs.ErrPermission) || err != nil && l.plan != nil {
+		neverMade := l.plan == nil && errors.Is(err, fs.ErrPermission)
+		if err != nil && !neverMade {
 			l.warn("could not remove %s, which is no longer needed: %v", url, err)
 		}
 	}
@@ -79,11 +81,10 @@ func (l *load) discard(ctx context.Context) error {
 
 // removeSources completes --move for the files that were copied or cut.
 func (l *load) removeSources(ctx context.Context) error {
-	prints := byURL(l.inputs)
 	return Each(ctx, parallelProbes, l.where(func(p *piece) bool { return !p.Ours }), func(ctx context.Context, p *piece) error {
 		source, err := l.site.Storage.Resolve(ctx, p.URL)
 		if err == nil {
-			err = checkUnchanged(ctx, source, prints)
+			err = l.checkUnchanged(ctx, source)
 		}
 		if err == nil {
 			err = source.Remove(ctx)
@@ -96,11 +97,14 @@ func (l *load) removeSources(ctx context.Context) error {
 }
 
 // cleanTokens has HBase delete its staging folders, with whatever is in them.
-func (l *load) cleanTokens(ctx context.Context, tokens ...string) {
+func (l *load) cleanTokens(ctx context.Context) {
 	// The folders are empty, and not worth the long wait for a server that is down.
 	ctx, cancel := context.WithTimeout(ctx, grace/2)
 	defer cancel()
-	for _, token := range tokens {
+	for _, token := range slices.Compact(append(slices.Clip(l.tokens), l.token)) {
+		if token == "" {
+			continue
+		}
 		if err := l.target.Client.CleanupBulkLoad(ctx, l.target.Name, token); err != nil && !errors.Is(err, cluster.ErrNoTable) {
 			l.warn("HBase did not remove its staging folder %s, which is no longer needed: %v", token, err)
 		}

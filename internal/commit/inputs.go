@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -80,15 +81,13 @@ func (l *load) findChangedInput(ctx context.Context) (string, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", err
 	}
-	missing := byURL(l.inputs)
+	missing := maps.Clone(l.inputs)
 	for _, now := range prints {
 		if was, known := missing[now.URL]; !known {
 			return "the input " + now.URL + " is new", nil
 		} else if was != now {
 			return "the input " + now.URL + " has changed", nil
 		}
-	}
-	for _, now := range prints {
 		delete(missing, now.URL)
 	}
 	for _, p := range l.pieces {
@@ -103,9 +102,9 @@ func (l *load) findChangedInput(ctx context.Context) (string, error) {
 }
 
 // checkUnchanged fails if the user's file is no longer the one that Prepare checked.
-func checkUnchanged(ctx context.Context, path storage.Path, prints map[string]fingerprint) error {
+func (l *load) checkUnchanged(ctx context.Context, path storage.Path) error {
 	now, err := takeFingerprint(ctx, path)
-	if err == nil && now != prints[path.URL()] {
+	if err == nil && now != l.inputs[path.URL()] {
 		return fmt.Errorf("%s has changed since it was checked; load files only once they are complete", path)
 	}
 	return err

@@ -52,6 +52,14 @@ func (l *load) checkPlan(ctx context.Context) error {
 	}
 	if l.target.Table != nil {
 		l.warnOfTable(families)
+		for family := range families {
+			if !l.opts.Verify {
+				break
+			}
+			if err := l.checkGrant(ctx, family, "--verify needs the grant R", cluster.Read); err != nil {
+				return err
+			}
+		}
 		if err := l.checkFamilyFolders(ctx, pending); err != nil {
 			return err
 		}

@@ -157,10 +157,10 @@ func (l *load) takeUpDry(ctx context.Context) error {
 
 // findChange says what keeps this run from going on with the journal's load, or "".
 func (l *load) findChange(ctx context.Context) (string, error) {
+	if l.target.Table == nil && (l.identity != nil || len(l.plan.Families) == 0) {
+		return "the table has since been dropped", nil
+	}
 	if l.identity != nil {
-		if l.target.Table == nil {
-			return "the table has since been dropped", nil
-		}
 		now, err := l.target.Client.Identity(ctx, l.target.Name)
 		if err != nil || !now.Continues(*l.identity) {
 			return "the table has since been recreated or truncated", err
@@ -176,15 +176,19 @@ func (l *load) findChange(ctx context.Context) (string, error) {
 		return l.findChangedInput(ctx)
 	}
 	// Comparing uses the stream up, so do it only where no fresh start can follow.
-	if l.done || !l.touched() {
+	if !l.touched() {
 		return "its input was a stream", nil
 	}
 	l.target.Dir, l.target.Memo = storage.Discard(), l.plan.Memo
 	again, err := l.work.Prepare(ctx, &l.target)
-	if err != nil || again.Digest != l.plan.Digest {
-		return "the input now gives other cells", err
+	switch {
+	case err != nil || again.Digest == l.plan.Digest:
+		return "", err
+	case l.done:
+		return "", errors.Join(l.discard(ctx), errors.New("the input was used up in telling it from that of an earlier load, "+
+			"which was killed as it cleaned up; nothing was loaded, so send it again"))
 	}
-	return "", nil
+	return "the input now gives other cells", nil
 }
 
 func orUnset(value string) string {

@@ -169,9 +169,7 @@ func (l *load) stop(ctx context.Context, cause error) error {
 	ctx, cancel := withGrace(ctx)
 	defer cancel()
 	if l.opts.DryRun {
-		if l.token != "" {
-			l.cleanTokens(ctx, l.token)
-		}
+		l.cleanTokens(ctx)
 		return cause
 	}
 	if errors.Is(cause, journal.ErrLocked) { // what is staged is the other run's now
@@ -179,13 +177,14 @@ func (l *load) stop(ctx context.Context, cause error) error {
 	}
 	if l.touched() {
 		if len(l.underWay()) == 0 {
-			l.cleanTokens(ctx, l.tokens...)
+			l.cleanTokens(ctx)
 		}
 		return l.unfinished(cause)
 	}
-	// Files that took a sort to make are worth keeping, if a later run can use them.
-	if l.work.Inputs != nil && len(l.where(func(p *piece) bool { return p.Ours })) > 0 && l.identity != nil {
-		l.cleanTokens(ctx, l.tokens...)
+	// What took a sort or an upload is worth keeping, if a later run can use it.
+	costly := l.report.Resumed || l.report.BytesCopied > 0 || len(l.where(func(p *piece) bool { return p.Ours })) > 0
+	if costly && l.work.Inputs != nil {
+		l.cleanTokens(ctx)
 		return fmt.Errorf("%w\nNothing was loaded. The files wait in %s: run the same command again to use them, or add --restart",
 			cause, strings.Join(l.folders, " and "))
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync"
 
 	"github.com/hfilekit/hfilekit/internal/cluster"
 	"github.com/hfilekit/hfilekit/internal/escape"
@@ -94,7 +93,6 @@ func (l *load) sendRound(ctx context.Context, pieces []*piece) ([]*request, erro
 	}
 	lasting, cancel := withGrace(ctx)
 	defer cancel()
-	prints := sync.OnceValue(func() map[string]fingerprint { return byURL(l.inputs) })
 	group, stopping := guard.WithContext(ctx)
 	group.SetLimit(l.opts.ParallelRegions)
 	for _, r := range requests {
@@ -102,7 +100,7 @@ func (l *load) sendRound(ctx context.Context, pieces []*piece) ([]*request, erro
 			if err := stopping.Err(); err != nil {
 				return err
 			}
-			err := l.send(lasting, r, prints())
+			err := l.send(lasting, r)
 			if err == nil && r.err == nil {
 				add(totalSize(r.pieces))
 			}
@@ -113,13 +111,13 @@ func (l *load) sendRound(ctx context.Context, pieces []*piece) ([]*request, erro
 }
 
 // send makes one request and settles its files. A failure that is worth another try goes in r.err.
-func (l *load) send(ctx context.Context, r *request, prints map[string]fingerprint) error {
+func (l *load) send(ctx context.Context, r *request) error {
 	shipments, call := make([]shipment, len(r.pieces)), cluster.BulkLoad{Token: l.token, NoReplicate: l.opts.NoReplicate}
 	rests, names := make([]storage.Path, len(r.pieces)), make([]storage.Path, len(r.pieces))
 	for i, p := range r.pieces {
 		var err error
 		if rests[i], err = l.rest(ctx, p); err == nil && !p.Ours && l.sentAsItIs(p) {
-			err = checkUnchanged(ctx, rests[i], prints)
+			err = l.checkUnchanged(ctx, rests[i])
 		}
 		if err != nil {
 			return err
@@ -136,10 +134,7 @@ func (l *load) send(ctx context.Context, r *request, prints map[string]fingerpri
 	if err := l.note(ctx, record{Sending: shipments}); err != nil {
 		return err
 	}
-	for i := range rests {
-		if !l.renames() {
-			break
-		}
+	for i := 0; l.renames() && i < len(rests); i++ {
 		if err := rests[i].Rename(ctx, names[i]); err != nil {
 			return errors.Join(explainDenial(ctx, err, rests[i].Dir(), "write"), l.settle(ctx, r.pieces, notLoaded))
 		}

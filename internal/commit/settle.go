@@ -132,5 +132,5 @@ func (l *load) isAtRest(ctx context.Context, p *piece, rest storage.Path) (bool,
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
 	}
-	return err == nil && now == byURL(l.inputs)[p.URL], err
+	return err == nil && now == l.inputs[p.URL], err
 }

@@ -24,6 +24,8 @@ const (
 	copyBuffer    = 1 << 20
 )
 
+func (l *load) folderName() string { return "hfilekit-" + l.begin.ID }
+
 // openStaging finds this load's folder, given the URL of any folder on HBase's file system.
 func (l *load) openStaging(ctx context.Context, root string) error {
 	l.root, _ = l.site.Storage.Parse(root)
@@ -45,7 +47,7 @@ func (l *load) openStaging(ctx context.Context, root string) error {
 	if err != nil {
 		return err
 	}
-	l.staging = parent.Join("hfilekit-" + l.begin.ID)
+	l.staging = parent.Join(l.folderName())
 	l.upload = l.staging.Throttled(l.opts.RateLimit)
 	if err := l.note(ctx, record{Folder: l.staging.URL(), Token: l.token}); err != nil {
 		return err
@@ -61,7 +63,7 @@ func (l *load) folderForNewFiles(ctx context.Context) (storage.Path, error) {
 	case l.staging.Scheme() != "":
 		return l.upload.Join("new"), nil
 	}
-	dir := storage.Local(cmp.Or(l.opts.TempDir, os.TempDir())).Join("hfilekit-" + l.begin.ID)
+	dir := storage.Local(cmp.Or(l.opts.TempDir, os.TempDir())).Join(l.folderName())
 	return dir, l.note(ctx, record{Folder: dir.URL()})
 }
 
@@ -129,13 +131,13 @@ func (l *load) stage(ctx context.Context, pieces []*piece) error {
 	if err != nil {
 		return err
 	}
-	add, prints := l.target.Meter("uploading", totalSize(absent)), byURL(l.inputs)
+	add := l.target.Meter("uploading", totalSize(absent))
 	return Each(ctx, l.opts.ParallelRegions, absent, func(ctx context.Context, p *piece) error {
-		return l.copyToRest(ctx, p, prints, add)
+		return l.copyToRest(ctx, p, add)
 	})
 }
 
-func (l *load) copyToRest(ctx context.Context, p *piece, prints map[string]fingerprint, add func(int64)) error {
+func (l *load) copyToRest(ctx context.Context, p *piece, add func(int64)) error {
 	source, err := l.sourceOf(ctx, p)
 	if err != nil {
 		return err
@@ -159,7 +161,7 @@ func (l *load) copyToRest(ctx context.Context, p *piece, prints map[string]finge
 	case err != nil:
 		return fmt.Errorf("copying %s: %w", source, err)
 	case !p.Ours:
-		err = checkUnchanged(ctx, source, prints)
+		err = l.checkUnchanged(ctx, source)
 	case copied != p.Size:
 		err = fmt.Errorf("%s was written with %d bytes, and now has another size; pass --restart", source, p.Size)
 	}

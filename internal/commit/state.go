@@ -74,7 +74,7 @@ type state struct {
 	begin    *beginning
 	folders  []string
 	tokens   []string
-	inputs   []fingerprint
+	inputs   map[string]fingerprint // by URL
 	plan     *Plan
 	identity *cluster.Identity
 	created  bool
@@ -108,7 +108,7 @@ func (s *state) apply(r record) error {
 		s.tokens = append(s.tokens, r.Token)
 	}
 	if r.Plan != nil {
-		s.plan, s.inputs = r.Plan, r.Inputs
+		s.plan, s.inputs = r.Plan, byURL(r.Inputs)
 		s.add("", r.Plan.Files)
 	}
 	if r.Table != nil {

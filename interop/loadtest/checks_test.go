@@ -114,16 +114,25 @@ func TestMissingAccessIsNamedBeforeAnythingIsSent(t *testing.T) {
 		f.loadFails(job, 1, job.Staging+" belongs to bob", "--staging")
 	}
 
-	writer := testcluster.UniqueName()
-	f.Grant(writer, "RW", table)
-	cmd := f.command("load", job.Inputs[0], "--table", table)
-	cmd.Env = append(cmd.Env, "HADOOP_USER_NAME="+writer)
-	output, _ := cmd.CombinedOutput()
-	f.expectWords(string(output), "grant C", table)
+	// A user without grants.
+	user := testcluster.UniqueName()
+	f.Chown(f.staging, user)
+	as := func(want string, args ...string) {
+		cmd := f.command("load", append(args, job.Inputs[0])...)
+		cmd.Env = append(cmd.Env, "HADOOP_USER_NAME="+user)
+		output, _ := cmd.CombinedOutput()
+		if f.expectWords(string(output), want); cmd.ProcessState.ExitCode() != 1 {
+			t.Errorf("%q: %v", args, cmd.ProcessState)
+		}
+	}
+	as("grant C on its namespace", "--table", f.TableName())
+	f.Grant(user, "W", table)
+	as("grant C", "--table", table)
+	f.Grant(user, "C", table)
+	as("grant R", "--table", table, "--verify")
 
-	f.expectClean(table)
-	if cmd.ProcessState.ExitCode() != 1 || f.proxy.Calls(bulkLoad) > 0 {
-		t.Errorf("%v after %d requests", cmd.ProcessState, f.proxy.Calls(bulkLoad))
+	if f.expectClean(table); f.proxy.Calls(bulkLoad) > 0 {
+		t.Error("a file was sent")
 	}
 }
 

@@ -47,13 +47,11 @@ func TestAFileStrandedInTheServersStagingFolderIsTakenBack(t *testing.T) {
 	f.proxy.On(rule{Method: bulkLoad, Fault: testcluster.DropReply,
 		Before: func() { f.Chmod(f.filesIn(f.staging)[0], 0o666); f.Chown(f.filesIn(f.staging)[0], "bob") },
 		After: func() {
-			for _, path := range f.filesIn("/hbase/staging") {
-				if strings.Contains(path, table) {
-					f.Chown(path, f.User)
-					return
-				}
+			if stranded := f.stagedByServer(table); len(stranded) == 1 {
+				f.Chown(stranded[0], f.User)
+			} else {
+				t.Errorf("the server's staging folder holds %q", stranded)
 			}
-			t.Error("the file is not in the server's staging folder")
 		},
 	})
 	f.load(job)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,6 +15,9 @@ import (
 
 	"github.com/hfilekit/hfilekit"
 	"github.com/hfilekit/hfilekit/hfile"
+	"github.com/hfilekit/hfilekit/internal/config"
+	"github.com/hfilekit/hfilekit/internal/storage"
+	"github.com/hfilekit/hfilekit/internal/storage/hdfs"
 	"github.com/hfilekit/hfilekit/interop/jvm"
 	"github.com/hfilekit/hfilekit/interop/testcluster"
 	"github.com/hfilekit/hfilekit/keyvalue"
@@ -155,14 +159,41 @@ func (f *fixture) expectClean(table string) {
 	for _, file := range f.List(f.staging) {
 		left = append(left, file.Path)
 	}
-	for _, file := range f.List("/hbase/staging") {
-		if !file.IsDir && strings.Contains(file.Path, strings.ReplaceAll(table, ":", "_")) {
-			left = append(left, file.Path)
-		}
-	}
-	if left != nil {
+	if left = append(left, f.stagedByServer(table)...); left != nil {
 		f.Fatalf("left behind: %q", left)
 	}
+}
+
+// filesInShared is filesIn for a folder in which other tests' files come and go.
+// It looks only into the subfolders whose names contain part.
+func (f *fixture) filesInShared(dir, part string) (files []storage.Info, paths []string) {
+	f.Helper()
+	conf, err := config.Load(config.Options{HBaseSite: f.HBaseSite})
+	f.ok(err)
+	superuser, err := hdfs.Connect(conf, strings.TrimPrefix(f.FS, "hdfs://"), hdfs.Options{User: "hdfs"})
+	f.ok(err)
+	defer superuser.Close()
+	var visit func(dir, part string)
+	visit = func(dir, part string) {
+		infos, err := superuser.List(f.Context(), dir)
+		if !errors.Is(err, fs.ErrNotExist) {
+			f.ok(err)
+		}
+		for _, info := range infos {
+			if !info.IsDir {
+				files, paths = append(files, info), append(paths, dir+"/"+info.Name)
+			} else if strings.Contains(info.Name, part) {
+				visit(dir+"/"+info.Name, "")
+			}
+		}
+	}
+	visit(dir, part)
+	return files, paths
+}
+
+func (f *fixture) stagedByServer(table string) []string {
+	_, paths := f.filesInShared("/hbase/staging", "__"+strings.ReplaceAll(table, ":", "_")+"__")
+	return paths
 }
 
 func (f *fixture) filesIn(dir string) (files []string) {

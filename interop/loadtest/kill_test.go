@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -200,6 +201,26 @@ func TestAnImportKilledAsItCreatesTheTable(t *testing.T) {
 	f.signalAt(f.command("import", args...), "getProcedureResult", os.Kill)
 	f.run(0, "import", args...)
 	f.expectTable(table, 2, puts("cf", 1, "a z"))
+	f.expectClean(table)
+}
+
+func TestAPipeKilledAsItCleansUpIsNotLoadedAgain(t *testing.T) {
+	f := setUp(t)
+	table := f.table()
+	piping := func(rows string) *exec.Cmd {
+		cmd := f.command("import", "-", "--format", "csv", "--table", table, "--row-key", "id", "--timestamp", "1")
+		cmd.Stdin = strings.NewReader(csvText(rows))
+		return cmd
+	}
+	f.signalAt(piping("a"), "CleanupBulkLoad", os.Kill)
+	f.ok(piping("a").Run())
+	f.expectTable(table, 1, puts("cf", 1, "a"))
+
+	f.signalAt(piping("b"), "CleanupBulkLoad", os.Kill)
+	output, _ := piping("c").CombinedOutput()
+	f.expectWords(string(output), "send it again")
+	f.ok(piping("c").Run())
+	f.expectTable(table, 3, puts("cf", 1, "a b c"))
 	f.expectClean(table)
 }
 

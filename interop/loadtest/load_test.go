@@ -13,6 +13,7 @@ import (
 	"github.com/hfilekit/hfilekit"
 	"github.com/hfilekit/hfilekit/bulkload"
 	"github.com/hfilekit/hfilekit/hfile"
+	"github.com/hfilekit/hfilekit/internal/storage"
 	"github.com/hfilekit/hfilekit/interop/testcluster"
 	"github.com/hfilekit/hfilekit/keyvalue"
 )
@@ -129,18 +130,15 @@ func TestLastNightsCommandLoadsTonightsContents(t *testing.T) {
 func TestLocalFilesAreUploadedToTheHomeAndThenRenamed(t *testing.T) {
 	f := setUp(t)
 	table, large := f.table(), cells{put("a", "cf", 1, strings.Repeat("x", 300_000))}
-	var staged []string
-	stagedNow := func() []string {
-		return slices.DeleteFunc(f.filesIn(f.Home+"/.hfilekit-staging"), func(path string) bool { return !bytes.Contains(f.ReadFile(path), large[0].Value) })
-	}
-	f.proxy.On(rule{
-		Method: bulkLoad, Before: func() { staged = stagedNow() },
-		After: func() {
-			if left := stagedNow(); len(staged) != 1 || len(left) > 0 {
-				t.Errorf("staged %q, and the server left %q", staged, left)
+	staged := func(want bool) func() {
+		return func() {
+			files, _ := f.filesInShared(f.Home+"/.hfilekit-staging", "")
+			if slices.ContainsFunc(files, func(file storage.Info) bool { return file.Size == int64(len(f.hfile(large))) }) != want {
+				t.Errorf("the home holds %v, and should hold the file: %v", files, want)
 			}
-		},
-	})
+		}
+	}
+	f.proxy.On(rule{Method: bulkLoad, Before: staged(true), After: staged(false)})
 	job := f.job(table, f.fill(f.localDir(), large))
 	job.Staging, job.RateLimit, job.Move = "", "300KB", true
 	var began, ended time.Time
