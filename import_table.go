@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"slices"
 
 	"github.com/hfilekit/hfilekit/hfile"
@@ -71,7 +70,7 @@ func (r *run) importToTable(ctx context.Context, in *ingest.Stream) error {
 	if listErr != nil && r.job.LoadID == "" {
 		return listErr
 	}
-	if !slices.ContainsFunc(inputs, isStream) {
+	if !slices.ContainsFunc(inputs, (*source.Input).IsStream) {
 		work.Inputs = func(context.Context) (paths []storage.Path, err error) {
 			for _, input := range inputs {
 				paths = append(paths, input.Path)
@@ -87,15 +86,6 @@ func (r *run) importToTable(ctx context.Context, in *ingest.Stream) error {
 		s.Rows, s.Rejected, s.Duplicates, s.LargestShift = m.Rows, m.Rejected, m.Duplicates, m.LargestShift
 	}
 	return err
-}
-
-// isStream reports whether an input can be read only once.
-func isStream(input *source.Input) bool {
-	if input.Stdin || input.Path.Scheme() != storage.SchemeFile {
-		return input.Stdin
-	}
-	info, err := os.Stat(input.Path.Name())
-	return err == nil && !info.Mode().IsRegular()
 }
 
 func (t *tableImport) openCatalog(ctx context.Context, target *commit.Target) (err error) {

@@ -25,7 +25,7 @@ const (
 
 var (
 	// ErrLocked means that another run has the journal open.
-	ErrLocked = errors.New("another run is at work on this load")
+	ErrLocked = errors.New("another run is at work")
 	// ErrDamaged means that the records cannot be trusted.
 	ErrDamaged = errors.New("the journal is damaged")
 )

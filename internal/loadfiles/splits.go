@@ -7,6 +7,7 @@ import (
 
 	"github.com/hfilekit/hfilekit/hfile"
 	"github.com/hfilekit/hfilekit/internal/commit"
+	"github.com/hfilekit/hfilekit/internal/regionfiles"
 	"github.com/hfilekit/hfilekit/internal/storage"
 )
 
@@ -53,10 +54,5 @@ func evenSplits(ctx context.Context, resolver *storage.Resolver, files []commit.
 		}
 	}
 	slices.SortFunc(rows, bytes.Compare)
-	var splits [][]byte
-	for i := 1; i < regions && len(rows) > 0; i++ {
-		splits = append(splits, rows[i*len(rows)/regions])
-	}
-	splits = slices.DeleteFunc(splits, func(row []byte) bool { return bytes.Equal(row, rows[0]) })
-	return slices.CompactFunc(splits, bytes.Equal), nil
+	return regionfiles.Quantiles(rows, regions), nil
 }
