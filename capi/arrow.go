@@ -1,0 +1,37 @@
+package main
+
+import (
+	"fmt"
+	"unsafe"
+
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/cdata"
+
+	"github.com/hfilekit/hfilekit/internal/usage"
+)
+
+// cStream is the layout of Arrow's struct ArrowArrayStream.
+type cStream struct{ getSchema, getNext, getLastError, release, privateData uintptr }
+
+// arrowStream is a host's stream, which is ours to release. It may be nil.
+type arrowStream struct{ array.RecordReader }
+
+func takeStream(pointer unsafe.Pointer) (*arrowStream, error) {
+	if pointer == nil {
+		return nil, nil
+	}
+	if c := (*cStream)(pointer); c.release == 0 || c.getSchema == 0 || c.getNext == 0 || c.getLastError == 0 {
+		return nil, usage.Errorf("the Arrow stream has been released, or lacks a function; a stream can be read only once")
+	}
+	reader, err := cdata.ImportCRecordReader((*cdata.CArrowArrayStream)(pointer), nil)
+	if err != nil {
+		return nil, fmt.Errorf("the Arrow stream's schema, which must be a struct of fields: %w", err)
+	}
+	return &arrowStream{reader.(array.RecordReader)}, nil
+}
+
+func (s *arrowStream) close() {
+	if s != nil {
+		s.Release()
+	}
+}

@@ -1,0 +1,53 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+
+	"github.com/hfilekit/hfilekit"
+	"github.com/hfilekit/hfilekit/internal/sharing"
+	"github.com/hfilekit/hfilekit/internal/usage"
+)
+
+// work is what a job does. It reads the input "-" from stdin, and its result becomes JSON.
+type work func(ctx context.Context, stdin io.Reader, progress func(phase string, done, total int64)) (result any, err error)
+
+var commands = map[string]func(context.Context, hfilekit.Job) (hfilekit.Summary, error){
+	"import": hfilekit.Import, "load": hfilekit.Load, "put": hfilekit.Put, "verify": hfilekit.Verify,
+}
+
+// stepCommand is private to the Python package, which is built together with this library.
+const stepCommand = "_step"
+
+func parseCommand(name string, text []byte) (work, error) {
+	var request struct {
+		Job  hfilekit.Job
+		Step sharing.Step
+	}
+	var err error
+	command, known := commands[name]
+	switch {
+	case known:
+		err = request.Job.UnmarshalJSON(text)
+	case name == stepCommand:
+		err = json.Unmarshal(text, &request)
+	default:
+		err = usage.Errorf("%q is not a command; use import, load, put or verify", name)
+	}
+	return func(ctx context.Context, stdin io.Reader, progress func(string, int64, int64)) (any, error) {
+		if request.Job.Stdin, request.Job.OnProgress = stdin, progress; known {
+			return command(ctx, request.Job)
+		}
+		return hfilekit.RunStep(ctx, request.Job, request.Step)
+	}, err
+}
+
+func asJSON(result any, err error) ([]byte, error) {
+	if result == nil {
+		return nil, err
+	}
+	text, jsonErr := json.Marshal(result)
+	return text, errors.Join(err, jsonErr)
+}

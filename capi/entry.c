@@ -1,0 +1,101 @@
+/* The public functions. Each enters Go unless the process has forked, where Go would hang. */
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "_cgo_export.h"
+
+static int forked;
+
+static void note_fork(void) { forked = 1; }
+
+__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL, NULL, note_fork); }
+
+static hfk_status refuse_fork(char **message) {
+  if (message != NULL) {
+    *message = strdup("this process was forked after hfilekit was loaded, and a fork does not copy the library's threads; "
+                      "start workers as new programs (in Python, with multiprocessing's \"spawn\" method), "
+                      "or fork before hfilekit's first use");
+  }
+  return HFK_FORKED;
+}
+
+#define ENTER(function, ...) return forked ? refuse_fork(message) : function(__VA_ARGS__, message)
+
+int32_t hfk_abi_version(void) { return HFK_ABI_VERSION; }
+
+void hfk_free(void *memory) { free(memory); }
+
+hfk_status hfk_writer_open(const char *path, const char *options, hfk_writer *writer, char **message) {
+  ENTER(writerOpen, (char *)path, (char *)options, writer);
+}
+
+hfk_status hfk_writer_open_callback(hfk_write_fn write, void *context, const char *options, hfk_writer *writer,
+                                    char **message) {
+  ENTER(writerOpenCallback, write, (uintptr_t)context, (char *)options, writer);
+}
+
+hfk_status hfk_writer_append(hfk_writer writer, const hfk_cell *cells, size_t count, size_t *appended, char **message) {
+  ENTER(writerAppend, writer, (hfk_cell *)cells, count, appended);
+}
+
+hfk_status hfk_writer_append_packed(hfk_writer writer, const void *batch, size_t size, size_t *appended, char **message) {
+  ENTER(writerAppendPacked, writer, (void *)batch, size, appended);
+}
+
+hfk_status hfk_writer_set_file_info(hfk_writer writer, const char *key, const void *value, size_t size, char **message) {
+  ENTER(writerSetFileInfo, writer, (char *)key, (void *)value, size);
+}
+
+hfk_status hfk_writer_close(hfk_writer writer, char **message) { ENTER(writerClose, writer); }
+
+hfk_status hfk_writer_abort(hfk_writer writer, char **message) { ENTER(writerAbort, writer); }
+
+hfk_status hfk_reader_open(const char *job, hfk_reader *reader, char **message) { ENTER(readerOpen, (char *)job, reader); }
+
+hfk_status hfk_reader_next(hfk_reader reader, const hfk_cell **cells, size_t *count, char **message) {
+  ENTER(readerNext, reader, (hfk_cell **)cells, count);
+}
+
+hfk_status hfk_reader_next_packed(hfk_reader reader, const void **batch, size_t *size, char **message) {
+  ENTER(readerNextPacked, reader, (void **)batch, size);
+}
+
+hfk_status hfk_reader_close(hfk_reader reader, char **message) { ENTER(readerClose, reader); }
+
+hfk_status hfk_job_start(const char *command, const char *job, struct ArrowArrayStream *arrow, hfk_job *started,
+                         char **message) {
+  ENTER(jobStart, (char *)command, (char *)job, arrow, started);
+}
+
+hfk_status hfk_job_write(hfk_job job, const void *data, size_t size, int32_t timeout_ms, char **message) {
+  ENTER(jobWrite, job, (void *)data, size, timeout_ms);
+}
+
+hfk_status hfk_job_wait(hfk_job job, int32_t timeout_ms, hfk_progress *progress, char **message) {
+  ENTER(jobWait, job, timeout_ms, progress);
+}
+
+hfk_status hfk_job_cancel(hfk_job job, char **message) { ENTER(jobCancel, job); }
+
+hfk_status hfk_job_finish(hfk_job job, char **result, size_t *size, char **message) {
+  ENTER(jobFinish, job, result, size);
+}
+
+hfk_status hfk_putter_open(const char *options, hfk_putter *putter, hfk_job *started, char **message) {
+  ENTER(putterOpen, (char *)options, putter, started);
+}
+
+hfk_status hfk_putter_put(hfk_putter putter, const hfk_condition *condition, struct ArrowArrayStream *arrow,
+                          hfk_job *started, char **message) {
+  ENTER(putterPut, putter, (hfk_condition *)condition, arrow, started);
+}
+
+hfk_status hfk_putter_flush(hfk_putter putter, hfk_job *started, char **message) { ENTER(putterFlush, putter, started); }
+
+hfk_status hfk_putter_reset(hfk_putter putter, hfk_job *started, char **message) { ENTER(putterReset, putter, started); }
+
+hfk_status hfk_putter_close(hfk_putter putter, hfk_job *started, char **message) { ENTER(putterClose, putter, started); }
+
+/* Go cannot call a function pointer. It holds the context as a number, since that need be no address. */
+size_t call_write(hfk_write_fn write, uintptr_t context, void *data, size_t size) { return write((void *)context, data, size); }

@@ -1,0 +1,153 @@
+package hfilekit
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"github.com/hfilekit/hfilekit/internal/cluster"
+	"github.com/hfilekit/hfilekit/internal/commit"
+	"github.com/hfilekit/hfilekit/internal/ingest"
+	"github.com/hfilekit/hfilekit/internal/putting"
+	"github.com/hfilekit/hfilekit/internal/sharing"
+	"github.com/hfilekit/hfilekit/internal/storage"
+	"github.com/hfilekit/hfilekit/internal/usage"
+)
+
+// RunStep takes one step of an Import or a Put that several processes share.
+// It serves the Python package's Spark module, and cannot be called from outside this module.
+func RunStep(ctx context.Context, job Job, step sharing.Step) (answer any, err error) {
+	s := &sharedRun{Step: step, stateDir: job.StateDir}
+	take, known := map[string]func(context.Context) (any, error){
+		"plan": s.plan, "keys": s.keys, "share": s.share, "commit": s.commit, "abandon": s.abandon,
+	}[step.Name]
+	switch {
+	case !known || step.Plan == nil && step.Name != "plan":
+		return nil, usage.Errorf("%q is not a step, or has no plan", step.Name)
+	case job.Rejects != "" || job.Results != "" || job.Checkpoint != "" || step.ByPuts && job.MinRows != 0:
+		return nil, usage.Errorf("rejects, results and checkpoint, and min_rows with Puts, need one process that sees every record; " +
+			"filter the records beforehand")
+	case step.Name == "keys" || step.Name == "share":
+		job = job.ofExecutor(step.Plan)
+	}
+	scope := "import"
+	if job.Inputs = []string{"-"}; step.ByPuts {
+		scope, job.StateDir = "put", ""
+	} else if job.Out != "" && job.Table == "" {
+		scope = "import --out"
+	}
+	summary, err := runJob(job, scope, func(r *run) (err error) {
+		s.run = r
+		answer, err = take(ctx)
+		return err
+	})
+	if step.Name == "commit" {
+		answer = summary
+	}
+	return answer, err
+}
+
+// ofExecutor returns the job without what the driver has settled, or does itself.
+func (j Job) ofExecutor(plan *sharing.Plan) Job {
+	j.HBaseSite, j.Define, j.GenerateKey = "", plan.Settings, plan.KeyKind
+	j.HiveTable, j.HiveMetastore, j.MinRows, j.Threads = "", "", 0, cmp.Or(j.Threads, 1)
+	return j
+}
+
+// sharedRun is one step at work.
+type sharedRun struct {
+	*run
+	sharing.Step
+	stateDir string
+}
+
+func (s *sharedRun) keys(ctx context.Context) (any, error) {
+	in, err := s.job.records()
+	if err != nil {
+		return nil, err
+	}
+	var found sharing.Keys
+	err = in.Keys(ctx, s.site.Storage, func(key []byte) error {
+		if s.Plan.SampleSize > 0 {
+			found.Keys = append(found.Keys, bytes.Clone(key))
+			return nil
+		}
+		region, isStart := slices.BinarySearchFunc(s.Plan.Splits, key, bytes.Compare)
+		if isStart {
+			region++
+		}
+		found.Regions = append(found.Regions, region)
+		return nil
+	})
+	return found, err
+}
+
+func (s *sharedRun) share(ctx context.Context) (any, error) {
+	var share sharing.Share
+	var err error
+	if s.ByPuts {
+		err = s.putShare(ctx)
+	} else {
+		share, err = s.writeShare(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	share.Summary, err = json.Marshal(s.summary)
+	return share, err
+}
+
+func (s *sharedRun) putShare(ctx context.Context) error {
+	if s.job.TimestampField == "" {
+		s.job.Timestamp = cmp.Or(s.job.Timestamp, &s.Plan.Timestamp)
+	}
+	plan, records, err := s.planPuts()
+	if err != nil {
+		return err
+	}
+	plan.Keys = &putting.Keys{Seed: s.Plan.SeedOf(s.Number), Counter: s.Plan.Counter, Splits: s.Plan.Splits}
+	result, err := putting.Run(ctx, plan, s.site, records)
+	s.summary.addPuts(result)
+	return err
+}
+
+// memo returns what an import of one process would have decided.
+func (s *sharedRun) memo() importMemo {
+	p := s.Plan
+	return importMemo{Timestamp: p.Timestamp, Seed: p.SeedOf(s.Number), Counter: p.Counter, Splits: p.Splits, TableExisted: p.Table != nil}
+}
+
+func (s *sharedRun) writeShare(ctx context.Context) (share sharing.Share, err error) {
+	in, err := s.job.records()
+	if err != nil {
+		return share, err
+	}
+	dir := storage.Discard()
+	if !s.job.DryRun {
+		if dir, err = s.site.Storage.Resolve(ctx, s.Plan.Dir); err != nil {
+			return share, err
+		}
+		dir = dir.Join(sharing.NewID())
+	}
+	memo := s.memo()
+	if s.job.Table == "" {
+		built, err := s.buildFiles(ctx, in, filePlan{
+			dir: dir, splits: memo.Splits, read: ingest.Run{Timestamp: memo.Timestamp, Seed: memo.Seed, Counter: memo.Counter},
+		})
+		return sharing.Share{Dir: dir.URL(), Files: built.Files}, err
+	}
+
+	// With a memo and no catalog, preparing needs no cluster.
+	s.job.NoCatalog = true
+	target := &commit.Target{Table: s.Plan.Table, Dir: dir}
+	var nameErr error
+	target.Name, nameErr = cluster.ParseTableName(s.job.Table)
+	if target.Memo, err = json.Marshal(memo); err != nil || nameErr != nil {
+		return share, errors.Join(err, nameErr)
+	}
+	share.Load, err = (&tableImport{run: s.run, in: in}).prepare(ctx, target)
+	return share, err
+}

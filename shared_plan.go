@@ -1,0 +1,192 @@
+package hfilekit
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math/rand/v2"
+	"strings"
+
+	"github.com/hfilekit/hfilekit/hfile"
+	"github.com/hfilekit/hfilekit/internal/cluster"
+	"github.com/hfilekit/hfilekit/internal/commit"
+	"github.com/hfilekit/hfilekit/internal/manifest"
+	"github.com/hfilekit/hfilekit/internal/mapping"
+	"github.com/hfilekit/hfilekit/internal/mapping/keygen"
+	"github.com/hfilekit/hfilekit/internal/regionfiles"
+	"github.com/hfilekit/hfilekit/internal/sharing"
+	"github.com/hfilekit/hfilekit/internal/storage"
+	"github.com/hfilekit/hfilekit/internal/usage"
+)
+
+const samplesPerRegion = 100
+
+func (s *sharedRun) plan(ctx context.Context) (any, error) {
+	t, err := s.checkJob()
+	if err != nil {
+		return nil, err
+	}
+	plan := &sharing.Plan{Settings: s.site.Config.Values()}
+	t.memo = importMemo{Timestamp: s.started.UnixMilli(), Seed: rand.Uint64(), Counter: rand.Uint32(), Splits: t.splits}
+	series, err := s.series(ctx)
+	if err == nil && series != nil {
+		plan.Fixed, err = series.Latest(ctx)
+	}
+	replay := plan.ID != "" && plan.Batch == s.Batch && !s.job.Restart
+	if err != nil || replay && plan.Summary != nil {
+		return plan, err
+	}
+	if s.job.Table != "" {
+		if plan.Table, err = s.decideForTable(ctx, t); err != nil {
+			return nil, err
+		}
+	}
+
+	if plan.KeyKind = t.in.GeneratedKeys(); !replay {
+		// A later batch must win over an earlier one, whatever the clock says.
+		plan.Fixed = sharing.Fixed{
+			ID: sharing.NewID(), Batch: s.Batch, Timestamp: max(t.memo.Timestamp, plan.LatestTimestamp+1),
+			Seed: t.memo.Seed, Counter: t.memo.Counter, Splits: t.memo.Splits,
+		}
+		if plan.LatestTimestamp = plan.Timestamp; plan.Table == nil && len(plan.Splits) == 0 {
+			s.chooseSplits(plan)
+		}
+	}
+	if plan.Regions, plan.Warnings = len(plan.Splits)+1, s.summary.Warnings; plan.SampleSize > 0 {
+		return plan, nil
+	}
+	if err := s.chooseDir(ctx, plan); err != nil || series == nil || s.job.DryRun {
+		return plan, err
+	}
+	return plan, series.Keep(ctx, plan.Fixed)
+}
+
+// checkJob refuses on the driver what would otherwise fail in every task.
+func (s *sharedRun) checkJob() (t *tableImport, err error) {
+	t = &tableImport{run: s.run}
+	switch j := s.job; {
+	case (j.Out == "") == (j.Table == ""):
+		return nil, usage.Errorf("give either table, or for a bulk import out")
+	case j.Table != "" && j.Staging == "" && !s.ByPuts:
+		return nil, usage.Errorf("give staging, a folder that every executor can write and HBase can read, such as hdfs:///user/me/staging")
+	case s.ByPuts:
+		_, t.in, err = s.planPuts()
+	default:
+		if t.in, err = j.records(); err == nil {
+			_, err = s.sortOptions(t.in)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	if _, err := s.fileOptions(hfile.Options{}); err != nil {
+		return nil, err
+	}
+	t.splits, err = s.splits()
+	return t, err
+}
+
+// series returns where the plan is kept, or nil where it is not.
+func (s *sharedRun) series(ctx context.Context) (*sharing.Series, error) {
+	if s.Series == "" && s.job.LoadID == "" || s.job.Table == "" {
+		return nil, nil
+	}
+	target, err := s.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := commit.StateDir(ctx, s.site, s.stateDir)
+	return new(sharing.SeriesOf(dir, target.Client.ID(), target.Name, s.Series+"\x00"+s.job.LoadID)), err
+}
+
+func (s *sharedRun) connect(ctx context.Context) (target *commit.Target, err error) {
+	target = new(commit.Target)
+	name := s.job.Table
+	if s.job.Namespace != "" && !strings.Contains(name, ":") {
+		name = s.job.Namespace + ":" + name
+	}
+	if target.Name, err = cluster.ParseTableName(name); err != nil {
+		return nil, err
+	}
+	target.Client, err = s.site.Cluster(ctx)
+	return target, err
+}
+
+// decideForTable fills in t.memo, and returns the table if it exists.
+func (s *sharedRun) decideForTable(ctx context.Context, t *tableImport) (table *cluster.Table, err error) {
+	if s.ByPuts {
+		target, err := s.connect(ctx)
+		if err != nil {
+			return nil, err
+		}
+		// Puts need no descriptor, and their user may lack the right to read it.
+		if target.Regions, err = target.Client.Regions(ctx, target.Name); err == nil {
+			target.Table = &cluster.Table{Name: target.Name}
+		} else if !errors.Is(err, cluster.ErrNoTable) || s.job.Create == nil || !*s.job.Create {
+			return nil, err
+		}
+		return target.Table, t.decide(ctx, target)
+	}
+
+	// A dry run of no files checks the rights and the staging folder before the sort.
+	options, err := s.commitOptions()
+	if err != nil {
+		return nil, err
+	}
+	options.DryRun, options.LoadID = true, ""
+	_, err = commit.Run(ctx, s.site, options, commit.Work{
+		Name: []string{sharing.NewID()},
+		Prepare: func(ctx context.Context, target *commit.Target) (*commit.Plan, error) {
+			table = target.Table
+			families, _ := t.in.Families()
+			for _, family := range families {
+				if err := target.CheckFamily(family); err != nil {
+					return nil, err
+				}
+			}
+			return new(commit.Plan), t.decide(ctx, target)
+		},
+	})
+	return table, err
+}
+
+// chooseSplits gives regions to a plan that has none, or asks for a sample.
+func (s *sharedRun) chooseSplits(plan *sharing.Plan) {
+	regions, sample := cmp.Or(s.job.Regions, min(max(minNewRegions, s.Parallelism), maxRegions)), s.Sample
+	switch {
+	case plan.KeyKind == mapping.KeySequence:
+		plan.Splits = keygen.UniformSplits(regions)
+		return
+	case s.ByPuts || regions == 1:
+		return
+	case plan.KeyKind == mapping.KeyUUID:
+		keys := keygen.New(plan.Seed, plan.Counter, nil)
+		for n := range uint64(regions * samplesPerRegion) {
+			sample = append(sample, make([]byte, keygen.UUIDLength))
+			keys.UUID(sample[len(sample)-1], n)
+		}
+	case sample == nil:
+		plan.SampleSize = regions * samplesPerRegion
+	}
+	plan.Splits = regionfiles.SplitsOf(sample, regions)
+}
+
+func (s *sharedRun) chooseDir(ctx context.Context, plan *sharing.Plan) (err error) {
+	var dir storage.Path
+	switch {
+	case s.ByPuts:
+		return nil
+	case s.job.Table != "":
+		dir, err = s.site.Storage.Resolve(ctx, s.job.Staging)
+		dir = dir.Join("hfilekit-" + plan.ID)
+	default:
+		if dir, err = s.site.Storage.Resolve(ctx, s.job.Out); err == nil {
+			err = manifest.RefuseFiles(ctx, dir)
+		}
+		dir = dir.Join("_temporary")
+	}
+	if err == nil {
+		plan.Dir = dir.Join(sharing.NewID()).URL()
+	}
+	return err
+}
