@@ -1,0 +1,34 @@
+import json
+import logging
+from collections.abc import Sequence
+from typing import Any
+
+_log = logging.getLogger("hfilekit")
+
+
+class Summary(dict[str, Any]):
+    """What a job did: the object that the command prints with ``--json``. Its keys are attributes too."""
+
+    rows: int
+    cells: int
+    files: int
+    bytes: int
+    duplicates: int
+    rejected: int
+    seconds: float
+    warnings: Sequence[str] = ()
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self[name]
+        except KeyError:
+            raise AttributeError(name) from None
+
+
+def parse_summary(text: bytes) -> Summary:
+    """Reads a job's result, and logs its warnings."""
+    summary = Summary(json.loads(text))
+    summary.warnings = summary.get("warnings", [])
+    for warning in summary.warnings:
+        _log.warning("%s", warning)
+    return summary

@@ -1,0 +1,177 @@
+import datetime
+import itertools
+import os
+import pickle
+import signal
+import subprocess
+import threading
+from pathlib import Path
+
+import duckdb
+import pandas
+import polars
+import pyarrow
+import pytest
+
+import hfilekit
+
+COLUMNS = {"id": ["b", "a", "c"], "n": [2, 1, 3], "x": [0.5, None, 1.5]}
+FIXED = {"row_key": "id", "timestamp": 5, "created": 1}
+
+
+def stored(folder="out"):
+    return {(cell.row, cell.qualifier): cell.value for cell in hfilekit.read(folder)}
+
+
+def files(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        lambda: pyarrow.table(COLUMNS),
+        lambda: pyarrow.table(COLUMNS).to_reader(max_chunksize=1),
+        lambda: pandas.DataFrame(COLUMNS),
+        lambda: pandas.DataFrame(COLUMNS, index=[9, 3, 4]),
+        lambda: pandas.DataFrame(COLUMNS).set_index("id"),
+        lambda: polars.DataFrame(COLUMNS),
+        lambda: duckdb.from_arrow(pyarrow.table(COLUMNS)),
+    ],
+    ids=["pyarrow", "batches", "pandas", "unnamed index", "named index", "polars", "duckdb"],
+)
+def test_an_arrow_source_gives_the_files_that_the_command_makes_of_typed_text(source):
+    Path("in.csv").write_text("id,n,x\nb,2,0.5\na,1,\nc,3,1.5\n")
+    flags = "--row-key id --timestamp 5 --created 1 --type n=long --type x=double --splits b --out text"
+    subprocess.run(["hfilekit", "import", "in.csv", *flags.split()], check=True)
+    summary = hfilekit.bulk_import(source(), splits=[b"b"], out=Path("out"), **FIXED)
+    assert (summary.rows, summary["cells"], summary.files, summary.warnings) == (3, 5, 2, [])
+    assert files("out") == files("text")
+
+
+def test_paths():
+    Path("1.csv").write_text("id,v\na,1\n")
+    Path("2.csv").write_text("id,v\nb,2\n")
+    assert hfilekit.bulk_import("1.csv", out="one", **FIXED).rows == 1
+    assert hfilekit.bulk_import(Path().glob("*.csv"), out="both", **FIXED).rows == 2
+
+
+def test_dicts_are_text_unless_they_are_bytes_or_declared():
+    day = datetime.date(1970, 1, 2)
+    records = [
+        {"id": b"\xff", "n": 1, "long": 1, "text": "é\n", "day": day, "time": day, "none": None, "list": [1, "a"]},
+        {"id": "a", "text": b"bytes", "late": b"\x80"},
+    ]
+    hfilekit.bulk_import(
+        iter(records), type={"long": "long", "time": "timestamp", "late": "binary"}, out="out", **FIXED
+    )
+    assert stored() == {
+        (b"\xff", b"n"): b"1",
+        (b"\xff", b"long"): (1).to_bytes(8, "big"),
+        (b"\xff", b"text"): "é\n".encode(),
+        (b"\xff", b"day"): b"1970-01-02",
+        (b"\xff", b"time"): (86_400_000).to_bytes(8, "big"),
+        (b"\xff", b"list"): b'[1,"a"]',
+        (b"a", b"text"): b"bytes",
+        (b"a", b"late"): b"\x80",
+    }
+
+
+@pytest.mark.parametrize(
+    ("source", "options", "error", "message"),
+    [
+        ([{"id": "a", "v": "x"}, {"id": "b", "v": b"\xff"}], {}, hfilekit.Error, "record 2: .* declare"),
+        ([{"id": "a", "v": object()}], {}, hfilekit.Error, "record 1: a object cannot be stored"),
+        ([("a", "x")], {}, hfilekit.UsageError, "record 1 is a tuple"),
+        ({"id": ["a"]}, {}, hfilekit.UsageError, "a dict is no input"),
+        ("missing.csv", {}, hfilekit.Error, "missing.csv"),
+        (pyarrow.table(COLUMNS), {"rowkey": "id"}, hfilekit.UsageError, 'unknown key "rowkey"'),
+        (pyarrow.chunked_array([[1]]), {}, hfilekit.Error, "struct"),
+        (itertools.repeat({"id": "a", "v": "x"}), {"type": {"v": "long"}}, hfilekit.Error, "line 1.*not a long"),
+    ],
+)
+def test_bad_input_is_named(source, options, error, message):
+    with pytest.raises(error, match=message):
+        hfilekit.bulk_import(source, out="out", **FIXED, **options)
+    assert files("out") == {}
+
+
+def test_an_error_carries_the_summary_to_another_process():
+    with pytest.raises(hfilekit.Error) as caught:
+        hfilekit.bulk_import([{"id": "a", "v": 1}], min_rows=2, out="out", **FIXED)
+    assert pickle.loads(pickle.dumps(caught.value)).summary.rows == 1
+
+
+def test_no_records_is_said(caplog):
+    assert hfilekit.bulk_import([], out="out", **FIXED).warnings == caplog.messages == ["the input has no records"]
+
+
+def endless_dicts():
+    return ({"id": str(i), "v": "x"} for i in itertools.count())
+
+
+def as_reader(records):
+    batches = (pyarrow.RecordBatch.from_pylist([record]) for record in records)
+    return pyarrow.RecordBatchReader.from_batches(pyarrow.schema({"id": "string", "v": "string"}), batches)
+
+
+@pytest.mark.parametrize(("form", "count"), [(iter, 30_000), (as_reader, 3)])
+def test_the_iterators_exception_comes_back_as_itself(form, count):
+    mine = LookupError("mine")
+
+    def failing():
+        yield from itertools.islice(endless_dicts(), count)
+        raise mine
+
+    with pytest.raises(LookupError) as caught:
+        hfilekit.bulk_import(form(failing()), out="out", **FIXED)
+    assert caught.value is mine
+    assert files("out") == {}
+
+
+@pytest.mark.parametrize("form", [iter, as_reader])
+def test_ctrl_c_cancels_a_job_that_reports_progress(form):
+    def interrupt(progress):
+        if progress.phase == "reading":
+            signal.raise_signal(signal.SIGINT)
+
+    with pytest.raises(KeyboardInterrupt):
+        hfilekit.bulk_import(form(endless_dicts()), on_progress=interrupt, out="out", **FIXED)
+    assert files("out") == {}
+
+
+def test_other_threads_run_and_ctrl_c_arrives_while_the_library_waits():
+    os.mkfifo("silent.csv")
+    cancelled = threading.Event()
+
+    def interrupt():
+        with open("silent.csv", "w"):  # This returns once the library has opened the other end.
+            os.kill(os.getpid(), signal.SIGINT)
+            cancelled.wait()
+
+    threading.Thread(target=interrupt, daemon=True).start()
+    with pytest.raises(KeyboardInterrupt):
+        hfilekit.bulk_import("silent.csv", out="out", **FIXED)
+    cancelled.set()
+
+
+def test_a_fork_is_safe_before_the_first_use_and_refused_after(python):
+    program = """
+import os, hfilekit
+def in_child(action):
+    if os.fork() == 0:
+        try:
+            action()
+            print("works", flush=True)
+        except hfilekit.ForkError as error:
+            print("spawn" in str(error), flush=True)
+        raise SystemExit
+    os.wait()
+in_child(lambda: hfilekit.Writer("early").close())
+w = hfilekit.Writer("parent")
+in_child(w.close)
+in_child(lambda: hfilekit.bulk_import([], out="out"))
+w.close()
+"""
+    assert python(program).split() == ["works", "True", "True"]
+    assert sorted(os.listdir()) == ["early", "parent"]

@@ -1,0 +1,192 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from pyspark.errors import PySparkException
+from pyspark.sql import SparkSession
+
+import hfilekit
+import hfilekit.spark
+
+ROWS = 2000
+
+
+@pytest.fixture(scope="module")
+def spark(tmp_path_factory):
+    home = tmp_path_factory.mktemp("spark")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(home)
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        patch.setenv("PYSPARK_PYTHON", sys.executable)
+        patch.delenv("HBASE_CONF_DIR")  # Executors must do without the cluster's files.
+        quick = "-XX:+UseSerialGC -XX:TieredStopAtLevel=1"
+        settings = {
+            "spark.master": "local-cluster[2,1,1024]",
+            "spark.ui.enabled": "false",
+            "spark.sql.shuffle.partitions": "2",
+            "spark.default.parallelism": "2",
+            "spark.locality.wait": "0",
+            "spark.task.maxFailures": "2",
+            "spark.log.level": "OFF",
+            "spark.driver.extraJavaOptions": quick,
+            "spark.executor.extraJavaOptions": quick,
+        }
+        session = SparkSession.builder.config(map=settings).getOrCreate()
+    yield session
+    session.stop()
+
+
+@pytest.fixture(scope="module")
+def numbers(spark):
+    return spark.range(-ROWS // 2, ROWS // 2, numPartitions=2).selectExpr(
+        "id", "concat('v', id) as text", "id / 4 as x"
+    )
+
+
+def fail_after_writing(monkeypatch, once):
+    """Has tasks fail after their work is done: the first that gets there, or all."""
+    share, marker = hfilekit.spark._Shared._share, Path("failed").absolute()
+
+    class Failing(hfilekit.spark._Shared):
+        def _share(self, batches):
+            for result in share(self, batches):
+                if not once or not marker.exists():
+                    marker.touch()
+                    raise RuntimeError("a task fails")
+                yield result
+
+    monkeypatch.setattr(hfilekit.spark, "_Shared", Failing)
+    return marker
+
+
+def test_executors_load_the_cells_that_the_command_does_although_a_task_fails(hbase, numbers, monkeypatch):
+    # Negative numbers sort last as stored bytes, so a partitioning by value would misplace them.
+    ours, theirs = (hbase.create(splits=[r"\x00\x00\x00\x00\x00\x00\x01\xF4", r"\x80"]) for _ in range(2))
+    Path("in.csv").write_text("id,text,x\n" + "".join(f"{i},v{i},{i / 4}\n" for i in range(-ROWS // 2, ROWS // 2)))
+    flags = f"--row-key id --type id=long --type x=double --timestamp 5 --table {theirs}"
+    subprocess.run(["hfilekit", "import", "in.csv", *flags.split()], check=True)
+
+    failed, staging = fail_after_writing(monkeypatch, once=True), hbase.folder()
+    summary = hfilekit.spark.bulk_import(numbers, row_key="id", timestamp=5, table=ours, staging=staging)
+
+    assert failed.exists()
+    assert numbers.sparkSession.sparkContext._jsc.sc().getExecutorMemoryStatus().size() == 3  # with the driver
+    assert (summary.rows, summary.cells, summary.files) == (ROWS, 2 * ROWS, 3)
+    assert "bytes_copied" not in summary
+    assert hbase.cells(ours) == hbase.cells(theirs)
+    assert not hbase.ask("list", path=staging)
+    schemas = [subprocess.check_output(["hfilekit", "schema", "--table", table]) for table in (ours, theirs)]
+    assert json.loads(schemas[0])["columns"] == json.loads(schemas[1])["columns"]
+
+
+def test_generated_keys_load_once_with_no_shuffle(hbase, spark, numbers, monkeypatch):
+    table = hbase.name()
+    fail_after_writing(monkeypatch, once=True)
+    spark.sparkContext.setJobGroup(table, "")
+    for rerun in (False, True):
+        summary = hfilekit.spark.bulk_import(numbers.select("text"), table=table, staging=hbase.folder(), load_id="x")
+        assert (summary.rows, summary.get("already_loaded", False)) == (ROWS, rerun)
+    status = spark.sparkContext.statusTracker()
+    assert [len(status.getJobInfo(job).stageIds) for job in status.getJobIdsForGroup(table)] == [1]
+    assert sorted(cell["value"] for cell in hbase.cells(table)) == sorted(f"v{i}" for i in range(-ROWS // 2, ROWS // 2))
+
+
+def test_a_folder_needs_no_cluster_and_takes_its_regions_from_a_sample(numbers):
+    job = {"row_key": "text", "salt": 3, "timestamp": 5, "zookeeper": "127.0.0.1:1"}
+    hfilekit.spark.bulk_import(numbers, regions=3, out="out", **job)
+    hfilekit.bulk_import(numbers.toArrow(), out="alone", **job)
+    assert sorted(os.listdir("out")) == ["_manifest.json", "cf"]
+    assert hfilekit.verify("out").files == 3
+    assert list(hfilekit.read("out")) == list(hfilekit.read("alone"))
+
+
+def test_duplicates_need_an_order(spark):
+    df = spark.range(6, numPartitions=2).selectExpr("'k' as key", "cast(id as string) as v", "-id as rank")
+    job = {"row_key": "key", "select": "v", "splits": ["a"], "timestamp": 5, "out": "out"}
+    with pytest.raises(PySparkException, match="two Puts have the key k/cf:v"):
+        hfilekit.spark.bulk_import(df, **job)
+    with pytest.raises(hfilekit.UsageError, match="order_by"):
+        hfilekit.spark.bulk_import(df, duplicates="last", **job)
+    hfilekit.spark.bulk_import(df, order_by="rank", **job)
+    assert [(c.value, c.timestamp) for c in hfilekit.read("out")] == [(b"%d" % i, 10 - i) for i in range(6)]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"table": "t"}, "give staging"),
+        ({"out": "out", "rejects": "bad"}, "filter the records"),
+        ({"out": "out", "compression": "rar"}, "rar"),
+        ({"out": "out", "colour": "red"}, "unknown key"),
+    ],
+)
+def test_wrong_usage_shows_on_the_driver(numbers, options, message):
+    with pytest.raises(hfilekit.UsageError, match=message):
+        hfilekit.spark.bulk_import(numbers, row_key="id", **options)
+
+
+class Stream:
+    """A query over the files of a folder, which runs until it has read them all."""
+
+    def __init__(self, spark):
+        self.folder = Path("arrivals").absolute()
+        self.folder.mkdir()
+        self.df = spark.readStream.schema("word string").json(str(self.folder))
+
+    def run(self, sink, *words, mode="append"):
+        if words:
+            name = self.folder / str(len(os.listdir(self.folder)))
+            name.write_text("".join(json.dumps({"word": word}) + "\n" for word in words))
+        writer = self.df.writeStream.outputMode(mode).foreachBatch(sink).trigger(availableNow=True)
+        writer.option("checkpointLocation", os.path.abspath("checkpoint")).start().awaitTermination()
+
+
+def then_crash(sink):
+    def crashing(df, batch_id):
+        sink(df, batch_id)
+        raise RuntimeError("the driver stops")
+
+    return crashing
+
+
+@pytest.mark.parametrize("method", ["put", "bulk"])
+def test_a_restarted_query_loses_nothing_and_repeats_nothing(hbase, spark, monkeypatch, method):
+    table, stream = hbase.create(families={"cf": {"VERSIONS": "9"}}), Stream(spark)
+    staging = hbase.folder() if method == "bulk" else None
+    sink = hfilekit.spark.sink(table=table, generate_key="sequence", staging=staging)
+
+    with monkeypatch.context() as patch:  # The batch stops half-way: its Puts are there, or its files.
+        fail_after_writing(patch, once=False)
+        with pytest.raises(PySparkException, match="a task fails"):
+            stream.run(sink, "a", "b")
+    with pytest.raises(PySparkException, match="the driver stops"):  # It finishes, and Spark does not hear of it.
+        stream.run(then_crash(sink))
+    first = hbase.cells(table)
+    stream.run(sink, "c")
+
+    cells = hbase.cells(table)
+    assert sorted(cell["value"] for cell in cells) == ["a", "b", "c"]
+    assert [cell for cell in cells if cell["value"] != "c"] == first
+
+
+@pytest.mark.parametrize("mode", ["update", "complete"])
+def test_later_results_replace_earlier_ones_and_rows_that_have_gone_stay(hbase, spark, mode):
+    table, stream = hbase.name(), Stream(spark)
+    stream.df = stream.df.groupBy("word").count().where("word = 'kept' or count = 1")
+    sink = hfilekit.spark.sink(table=table, row_key="word", type={"count": "string"}, create=True)
+    with pytest.raises(PySparkException, match="the driver stops"):
+        stream.run(then_crash(sink), "kept", "gone", mode=mode)
+    stream.run(sink, "kept", "gone", mode=mode)
+    assert hbase.values(table) == {("gone", "count"): "1", ("kept", "count"): "2"}
+
+
+def test_the_manuals_examples(hbase, spark, examples, tmp_path):
+    program, table = examples("spark.md")
+    for folder in ("arrivals", "checkpoint"):  # Spark's working folder is not the test's.
+        program = program.replace(f'"{folder}"', f'"{tmp_path / folder}"')
+    exec(program.replace("hdfs:///staging", hbase.folder()), {"spark": spark})
+    assert [hbase.values(table)[row, "name"] for row in "ab"] == ["Ada L.", "Grace"]
+    assert hfilekit.verify("hfiles").rows == 3
