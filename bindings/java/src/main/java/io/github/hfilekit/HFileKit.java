@@ -1,0 +1,62 @@
+package io.github.hfilekit;
+
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * The commands of hfilekit. Each returns when its job has ended. Interrupting the thread cancels the job, and leaves
+ * the thread interrupted. Records are read as JSON Lines would be.
+ */
+public final class HFileKit {
+  static final int BLOCK_BYTES = 256 << 10;
+
+  private HFileKit() {}
+
+  /** Turns the inputs into sorted HFiles, in the folder "out" or committed to "table". */
+  public static Summary bulkImport(Options options) throws HFileKitException {
+    return run("import", options);
+  }
+
+  /** The same for records. */
+  public static Summary bulkImport(Iterable<? extends Map<String, ?>> records, Options options) throws HFileKitException {
+    return run("import", records, options, BLOCK_BYTES);
+  }
+
+  /** Writes the inputs to a table by Puts. */
+  public static Summary put(Options options) throws HFileKitException {
+    return run("put", options);
+  }
+
+  /** The same for records. None is held back here, since the iterator may pause for longer than "flush_every". */
+  public static Summary put(Iterable<? extends Map<String, ?>> records, Options options) throws HFileKitException {
+    return run("put", records, options, 1);
+  }
+
+  /** Commits the inputs, folders of HFiles or such files, to "table". */
+  public static Summary load(Options options) throws HFileKitException {
+    return run("load", options);
+  }
+
+  /** Checks the HFiles of the inputs, and with "table" that it holds their cells. */
+  public static Summary verify(Options options) throws HFileKitException {
+    return run("verify", options);
+  }
+
+  private static Summary run(String command, Options options) throws HFileKitException {
+    return new Summary(start(command, options).run());
+  }
+
+  private static Summary run(String command, Iterable<? extends Map<String, ?>> records, Options options, int blockBytes)
+      throws HFileKitException {
+    if (options.has("inputs")) {
+      throw new HFileKitException(HFileKitException.Kind.USAGE, "the job has both records and inputs; give one");
+    }
+    Options job = options.copy().inputs("-");
+    Set<String> binary = job.takeRecords();
+    return new Summary(start(command, job).run(records, binary, blockBytes));
+  }
+
+  private static Job start(String command, Options options) throws HFileKitException {
+    return new Job((job, message) -> Library.hfk_job_start(Library.text(command), options.toJson(), 0, job, message), options.listener);
+  }
+}

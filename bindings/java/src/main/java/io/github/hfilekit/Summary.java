@@ -1,0 +1,60 @@
+package io.github.hfilekit;
+
+import com.google.gson.JsonElement;
+import com.google.gson.JsonObject;
+import java.util.ArrayList;
+import java.util.List;
+
+/** What a job did. */
+public final class Summary {
+  private final JsonObject values;
+
+  Summary(String json) {
+    values = Json.GSON.fromJson(json, JsonObject.class);
+  }
+
+  public long rows() {
+    return count("rows");
+  }
+
+  public long cells() {
+    return count("cells");
+  }
+
+  public long files() {
+    return count("files");
+  }
+
+  public long bytes() {
+    return count("bytes");
+  }
+
+  public long duplicates() {
+    return count("duplicates");
+  }
+
+  public long rejected() {
+    return count("rejected");
+  }
+
+  /** Any count of the summary, such as "not_applied"; 0 where it has none. */
+  public long count(String key) {
+    return values.has(key) ? values.get(key).getAsLong() : 0;
+  }
+
+  public List<String> warnings() {
+    List<String> warnings = new ArrayList<>();
+    if (values.has("warnings")) {
+      for (JsonElement warning : values.getAsJsonArray("warnings")) {
+        warnings.add(warning.getAsString());
+      }
+    }
+    return warnings;
+  }
+
+  /** The object that the command prints with --json. */
+  @Override
+  public String toString() {
+    return values.toString();
+  }
+}
