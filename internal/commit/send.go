@@ -156,6 +156,10 @@ func (l *load) send(ctx context.Context, r *request) error {
 		return errors.Join(err, settleErr)
 	}
 	for _, p := range r.pieces {
+		if p.loaded && errors.Is(err, errRefused) {
+			l.warn(`the region server %s answered "not loaded", but had moved files into the region; if it failed to open one, `+
+				"its cells show only once the region is reopened, which hfilekit verify --table can tell", r.region.Server)
+		}
 		if p.loaded {
 			continue
 		}

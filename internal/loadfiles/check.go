@@ -22,11 +22,13 @@ type checked struct {
 	skipped     error // why, under SkipUnknownFamilies
 }
 
-func (l *loader) inputs(ctx context.Context) (files []storage.Path, err error) {
-	if l.listing, err = list(ctx, l.site.Storage, &l.Options); err != nil {
+func (l *loader) inputs(ctx context.Context) ([]storage.Path, error) {
+	found, err := list(ctx, l.site.Storage, &l.Options)
+	if err != nil {
 		return nil, err
 	}
-	return l.listing.files, nil
+	l.listing = found
+	return found.files, nil
 }
 
 func (l *loader) checkAll(ctx context.Context, target *commit.Target) (files []*checked, err error) {

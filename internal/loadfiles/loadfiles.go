@@ -53,7 +53,7 @@ func Load(ctx context.Context, s *site.Site, opts Options) (result Result, err e
 	if len(opts.Inputs) == 0 {
 		return result, usage.Errorf("there is nothing to load; name a folder of HFiles")
 	}
-	l := &loader{Options: opts, site: s}
+	l := &loader{Options: opts, site: s, listing: &listing{}}
 	work := commit.Work{Inputs: l.inputs, Prepare: l.prepare}
 	if work.Name, err = commit.NameOf(s.Storage, "load", opts.Inputs); err != nil {
 		return result, err

@@ -86,3 +86,23 @@ func TestSlowHBaseLoadsFromS3(t *testing.T) {
 		t.Errorf("the bucket holds %q", left)
 	}
 }
+
+// The server tries for a minute before it gives up.
+func TestSlowARequestThatFailsHalfwayLoadsEachFileOnce(t *testing.T) {
+	f := setUp(t)
+	table, files := f.table(), []cells{puts("cf", 1, "a"), puts("g", 1, "a")}
+	// The server takes both files, and finds a file where the folder of g should be.
+	folder := "/hbase/data/default/" + table + "/" + f.Regions(table)[0].EncodedName + "/g"
+	f.proxy.On(rule{Method: bulkLoad,
+		Before: func() { f.Remove(folder); f.WriteFile(folder, nil) },
+		After:  func() { f.Remove(folder); f.Mkdir(folder, "hbase") },
+	})
+	job := f.job(table, f.fill(f.remoteDir(), files...))
+	job.Move = true
+	f.load(job)
+	f.expectTable(table, 2, files...)
+	f.expectClean(table)
+	if f.proxy.Calls(bulkLoad) != 2 {
+		t.Errorf("%d requests", f.proxy.Calls(bulkLoad))
+	}
+}
