@@ -48,7 +48,7 @@ func on(t *testing.T, c *testcluster.Cluster) *fixture {
 }
 
 func (f *fixture) localDir() string  { return f.T.TempDir() }
-func (f *fixture) remoteDir() string { return f.Cluster.TempDir() }
+func (f *fixture) remoteDir() string { return f.TempDir() }
 
 func (f *fixture) ok(err error) {
 	f.Helper()
