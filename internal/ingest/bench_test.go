@@ -58,6 +58,24 @@ func TestNothingIsAllocatedForEachRecord(t *testing.T) {
 	}
 }
 
+func BenchmarkSparseJSON(b *testing.B) {
+	const rows = 20_000
+	random := rand.New(rand.NewPCG(1, 2))
+	var lines strings.Builder
+	for i := range rows {
+		fmt.Fprintf(&lines, `{"id":%d`, i)
+		for _, name := range random.Perm(300)[:10] {
+			fmt.Fprintf(&lines, `,"k%d":1`, name)
+		}
+		lines.WriteString("}\n")
+	}
+	o := options(b, byID, file(b, "a.jsonl", lines.String()))
+	for b.Loop() {
+		discard(b, o)
+	}
+	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N)/rows, "ns/row")
+}
+
 func BenchmarkParseAndMap(b *testing.B) {
 	const rows = 100_000
 	for name, content := range table(rows) {

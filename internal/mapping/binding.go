@@ -1,6 +1,7 @@
 package mapping
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -50,9 +51,28 @@ type binding struct {
 	noted       map[string]bool // the families from --family-field whose schema has been reported
 }
 
+// numbering remembers the numbers of a job's columns, since asking for one takes a lock.
+type numbering struct {
+	table *record.Columns
+	known map[string]record.Column
+	name  []byte
+}
+
+func (n *numbering) of(family, qualifier []byte) record.Column {
+	n.name = append(append(append(n.name[:0], family...), ':'), qualifier...)
+	number, found := n.known[string(n.name)]
+	if !found {
+		if number = n.table.Number(family, qualifier); number != record.NoColumn {
+			n.known[string(n.name)] = number
+		}
+	}
+	return number
+}
+
 // bind applies the plan. With strict, the shape must have every field that a flag names.
-func (p *Plan) bind(shape *rows.Shape, numbers *record.Columns, strict bool) *binding {
-	b := &binding{shape: shape, indexes: make(map[string]int, len(shape.Names))}
+func (p *Plan) bind(shape *rows.Shape, numbers *numbering, strict bool) *binding {
+	count := len(shape.Names)
+	b := &binding{shape: shape, indexes: make(map[string]int, count), slots: make([]slot, 0, count), columns: make([]column, 0, count)}
 	for i, name := range shape.Names {
 		b.slots, b.indexes[name] = append(b.slots, slot{index: i, name: name}), i
 		if shape.Types != nil {
@@ -197,9 +217,9 @@ func (p *Plan) placeFields(b *binding) {
 	}
 }
 
-func (b *binding) orderColumns(numbers *record.Columns) error {
-	slices.SortStableFunc(b.columns, func(x, y column) int {
-		return cmp.Or(slices.Compare(x.family, y.family), slices.Compare(x.qualifier, y.qualifier))
+func (b *binding) orderColumns(numbers *numbering) error {
+	slices.SortFunc(b.columns, func(x, y column) int {
+		return cmp.Or(bytes.Compare(x.family, y.family), bytes.Compare(x.qualifier, y.qualifier))
 	})
 	for i := range b.columns {
 		c := &b.columns[i]
@@ -213,7 +233,7 @@ func (b *binding) orderColumns(numbers *record.Columns) error {
 			b.families = append(b.families, string(c.family))
 		}
 		if c.family != nil && c.qualifier != nil {
-			c.number = numbers.Number(c.family, c.qualifier)
+			c.number = numbers.of(c.family, c.qualifier)
 		}
 	}
 	if len(b.columns) == 0 && b.deleteIf.index < 0 && !b.shape.PerRecord {

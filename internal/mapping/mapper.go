@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/hfilekit/hfilekit/internal/cluster"
 	"github.com/hfilekit/hfilekit/internal/mapping/script"
@@ -17,7 +18,7 @@ import (
 
 const (
 	// maxBoundFields bounds the bindings that a mapper keeps, by the fields in them.
-	maxBoundFields = 1 << 15
+	maxBoundFields = 1 << 13
 	// maxDataFamilies stops a --family-field that is not one: each family costs HBase a store in each region.
 	maxDataFamilies = 1000
 )
@@ -58,8 +59,10 @@ type Mapper struct {
 	familiesExpire bool
 	warnedOfUnit   bool
 	converter      value.Converter
+	numbers        numbering
 	bindings       map[*rows.Shape]*binding
 	boundFields    int
+	reported       map[string]bool // names in shapes that are one record's
 	warned         map[string]bool
 	dataFamilies   map[string]bool // from --family-field, and found legal
 	keyScript      *script.Evaluator
@@ -78,8 +81,8 @@ type Mapper struct {
 // NewMapper returns a mapper, which must be given the same batch on every call.
 func (p *Plan) NewMapper(setting Setting) *Mapper {
 	m := &Mapper{
-		plan: p, setting: setting, converter: p.converter, Extras: make([][]byte, len(p.Extras)),
-		bindings: map[*rows.Shape]*binding{}, warned: map[string]bool{}, dataFamilies: map[string]bool{},
+		plan: p, setting: setting, numbers: numbering{table: setting.Columns, known: map[string]record.Column{}}, converter: p.converter, Extras: make([][]byte, len(p.Extras)),
+		bindings: map[*rows.Shape]*binding{}, warned: map[string]bool{}, reported: map[string]bool{}, dataFamilies: map[string]bool{},
 	}
 	for _, ttl := range setting.TableFamilies {
 		m.familiesExpire = m.familiesExpire || ttl > 0
@@ -156,14 +159,14 @@ func (m *Mapper) rebind(shape *rows.Shape) {
 		clear(m.bindings)
 		m.boundFields = len(shape.Names)
 	}
-	m.binding = m.plan.bind(shape, m.setting.Columns, m.Strict)
+	m.binding = m.plan.bind(shape, &m.numbers, m.Strict)
 	m.bindings[shape] = m.binding
 	for _, family := range m.families {
 		if err := CheckFamilyOf(family, m.setting.TableFamilies); err != nil && m.err == nil {
 			m.err = rows.Fatal{Err: usage.Errorf("%w", err)}
 		}
 	}
-	if m.err != nil {
+	if m.err != nil || !m.bringsNews(shape) {
 		return
 	}
 	for _, field := range m.plan.named {
@@ -174,6 +177,18 @@ func (m *Mapper) rebind(shape *rows.Shape) {
 	if m.plan.FamilyField == "" {
 		m.Findings.Schemas = append(m.Findings.Schemas, m.plan.schema(m.binding, nil))
 	}
+}
+
+// bringsNews reports whether a shape may add to the findings. Sparse JSON has
+// a new shape for nearly every record, but there a name alone settles its column.
+func (m *Mapper) bringsNews(shape *rows.Shape) bool {
+	news := !shape.PerRecord
+	for _, name := range shape.Names {
+		if shape.PerRecord && !m.reported[name] && len(m.reported) < 2*maxSchemaColumns {
+			m.reported[strings.Clone(name)], news = true, true
+		}
+	}
+	return news || len(shape.Names) == 0
 }
 
 // CheckFamilyOf reports why a table with these families, or with any where that is nil, cannot take the family.

@@ -12,7 +12,7 @@ import (
 )
 
 // maxShapeBytes bounds the names in the shapes that a reader remembers.
-const maxShapeBytes = 256 << 10
+const maxShapeBytes = 64 << 10
 
 // Syntax implements rows.Syntax.
 type Syntax struct {
