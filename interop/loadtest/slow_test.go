@@ -50,7 +50,7 @@ func TestSlowHBaseOnLocalDisk(t *testing.T) {
 	t.Setenv("HOME", f.localDir())
 	table, want := f.table("m"), puts("cf", 1, "a z")
 	job := f.job(table, f.fill(f.localDir(), want))
-	job.Staging = ""
+	job.Staging, job.ParallelRegions = "", 1
 	f.proxy.On(rule{Method: bulkLoad, Fault: testcluster.DropReply})
 	f.expectWarning(f.load(job), "sent again")
 	f.expectTable(table, 3, want)
