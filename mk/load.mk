@@ -12,7 +12,7 @@ demo-steps: export HBASE_CONF_DIR = $(HFILEKIT_TEST_CLUSTER)/conf
 demo-steps:
 	build/hfilekit import examples/regions.csv --row-key code --table regions --verify \
 		--staging $(HFILEKIT_TEST_CLUSTER)/staging --state-dir $(HFILEKIT_TEST_CLUSTER)/state
-	build/hfilekit scan --table regions --start NZ-AUK --limit 1
+	build/hfilekit scan --table regions --start NZ-BOP --limit 1
 
 # Keeps an HBase on HDFS running until Ctrl-C, and prints how to reach it.
 hbase: build/hfilekit build/testcluster
