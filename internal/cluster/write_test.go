@@ -50,7 +50,7 @@ func TestCheckAndPutHasHBasesMeaning(t *testing.T) {
 }
 
 func TestAChangeIsSentAgainOnlyIfItCertainlyFailed(t *testing.T) {
-	f := setUp(t, "hbase.rpc.timeout=3000")
+	f := setUp(t)
 	name := f.create(testcluster.Table{})
 	increment := func(amount int64) (int64, error) {
 		return f.Increment(t.Context(), name, []byte("r"), []byte("cf"), []byte("n"), amount)
@@ -60,7 +60,7 @@ func TestAChangeIsSentAgainOnlyIfItCertainlyFailed(t *testing.T) {
 	}
 	equal(t, "after three refusals", must(increment(1))(t), int64(1))
 
-	for _, fault := range []testcluster.Fault{testcluster.DropReply, testcluster.HoldReply, testcluster.DropRequest, testcluster.Throw} {
+	for _, fault := range []testcluster.Fault{testcluster.DropReply, testcluster.DropRequest, testcluster.Throw} {
 		before := f.proxy.Calls("Mutate")
 		f.proxy.On(testcluster.Rule{Method: "Mutate", Fault: fault, Exception: "java.io.IOException"})
 		_, err := increment(10)
@@ -68,11 +68,18 @@ func TestAChangeIsSentAgainOnlyIfItCertainlyFailed(t *testing.T) {
 		equal(t, "transient", cluster.Transient(err), false)
 		equal(t, "calls", f.proxy.Calls("Mutate")-before, 1)
 	}
-	equal(t, "after two lost replies", must(increment(0))(t), int64(21))
+	equal(t, "after the lost reply", must(increment(0))(t), int64(11))
 
 	f.proxy.On(testcluster.Rule{Method: "Multi", Fault: testcluster.DropReply})
 	_, err := f.CheckAndPut(t.Context(), name, cluster.Condition{Family: []byte("cf")}, cells(put("r", "", 1, "v")))
 	failsWith(t, err, cluster.ErrUnknown)
+}
+
+func TestASilentServerIsAnUnknownOutcomeAtTheDeadline(t *testing.T) {
+	f := setUp(t, "hbase.rpc.timeout=1000")
+	name := f.create(testcluster.Table{})
+	f.proxy.On(testcluster.Rule{Method: "Multi", Times: -1, Fault: testcluster.HoldReply})
+	failsWith(t, f.Put(t.Context(), name, cells(put("r", "q", 1, "v"))), cluster.ErrUnknown, "no answer in 1s")
 }
 
 func TestWritesFollowARegionWhoseServerIsKilled(t *testing.T) {

@@ -103,18 +103,19 @@ func TestLoginFromAKeytabOrACache(t *testing.T) {
 
 func TestEachFailureSaysWhichItIs(t *testing.T) {
 	k, stop := startKDC(t)
-	fails := func(opts Options, words ...string) error {
+	fails := func(opts Options, words ...string) {
 		t.Helper()
 		_, err := LogIn(opts)
 		mentions(t, err, words...)
-		return err
 	}
 	ann := Options{Keytab: k.Keytab("ann")}
 	fails(Options{}, filepath.Join(k.Dir, "cache"), "run kinit")
 	kinit(t, k, os.Getenv("KRB5CCNAME"))
 	fails(Options{Principal: "bob"}, "that of ann@", "not of bob@")
 	fails(Options{Keytab: k.Keytab("none")}, "none.keytab", "no such file")
-	if err := fails(Options{Principal: "bob", Keytab: ann.Keytab}, "no key for bob@", "ann@"); !errors.Is(err, usage.Err) {
+	bob := Options{Principal: "bob", Keytab: ann.Keytab}
+	fails(bob, "no key for bob@", "ann@")
+	if _, err := LogIn(bob); !errors.Is(err, usage.Err) {
 		t.Error("a principal that the keytab lacks is not a usage error")
 	}
 	_, err := logIn(t, ann).serviceTicket("hbase/elsewhere")
@@ -127,7 +128,8 @@ func TestEachFailureSaysWhichItIs(t *testing.T) {
 	succeeds(t, k.Admin(kdc.Realm, "delprinc", "ann"))
 	fails(ann, "does not know the principal")
 	stop()
-	if err := fails(ann, "127.0.0.1:", "krb5.conf"); !errors.Is(err, ErrNoKDC) {
+	fails(ann, "127.0.0.1:", "krb5.conf")
+	if _, err := LogIn(ann); !errors.Is(err, ErrNoKDC) {
 		t.Error("a KDC that is down is not ErrNoKDC")
 	}
 }
