@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"net"
-	"slices"
 	"strings"
 
 	"github.com/colinmarc/hdfs/v2"
@@ -49,21 +48,6 @@ func (l *Login) secureHDFS(conf *config.Config, authority string, options *hdfs.
 		return conn, nil
 	}
 	return protectDatanodes(conf, options)
-}
-
-// protectDatanodes sets the least protection that a datanode may offer (Hadoop: SaslDataTransferClient).
-func protectDatanodes(conf *config.Config, options *hdfs.ClientOptions) error {
-	const key = "dfs.data.transfer.protection"
-	protection, err := ReadProtection(conf, key)
-	switch {
-	case err != nil:
-		return err
-	case conf.Bool("dfs.encrypt.data.transfer", false):
-		options.DataTransferProtection = Privacy.String()
-	case conf.Get(key) != "":
-		options.DataTransferProtection, options.SkipSaslForPrivilegedDatanodePorts = slices.Min(protection.Levels).String(), true
-	}
-	return nil
 }
 
 // ExplainHDFS rewords what the HDFS library makes of a namenode's refusal of the whole connection.

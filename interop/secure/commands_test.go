@@ -126,7 +126,7 @@ func TestAMissingGrantIsNamed(t *testing.T) {
 	same(t, "the table", stored(c, job.Table), "")
 }
 
-func TestADatanodeThatOffersLessThanAskedGetsNoData(t *testing.T) {
+func TestADatanodeGetsDataOnlyOnceItOffersTheLevelAskedFor(t *testing.T) {
 	c := secureCluster(t)
 	job := jobOn(t, c, c.CreateTable(testcluster.Table{}))
 	job.Define = protectedBy(c, "privacy", nil)
@@ -134,6 +134,11 @@ func TestADatanodeThatOffersLessThanAskedGetsNoData(t *testing.T) {
 	_, err := hfilekit.Import(t.Context(), withInput(t, job, "id,v\na,1\n"))
 	failsSaying(t, err, "data protection")
 	same(t, "the table", stored(c, job.Table), "")
+
+	c.SetDatanodeProtection(strings.Join(levels, ","))
+	_, err = hfilekit.Import(t.Context(), withInput(t, job, "id,v\na,1\n"))
+	succeeds(t, err)
+	same(t, "the table", stored(c, job.Table), "a/v=1")
 }
 
 func TestNoSecretReachesTheJournalOrTheSummary(t *testing.T) {

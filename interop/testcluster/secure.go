@@ -37,11 +37,11 @@ func (o Options) EnvVar() string {
 // KDC returns a secure cluster's KDC, which has a keytab for User.
 func (c *Cluster) KDC() kdc.KDC { return kdc.KDC{Dir: c.Dir} }
 
-// SetDatanodeProtection has a secure cluster's datanode offer only this level from now on.
-func (c *Cluster) SetDatanodeProtection(level string) {
+// SetDatanodeProtection has a secure cluster's datanode offer only these comma-separated levels from now on.
+func (c *Cluster) SetDatanodeProtection(levels string) {
 	c.t.Helper()
 	file := filepath.Join(c.Dir, "datanode-protection")
-	err := os.WriteFile(file+".new", []byte(strings.ToUpper(level)), 0o600)
+	err := os.WriteFile(file+".new", []byte(strings.ToUpper(levels)), 0o600)
 	if err = errors.Join(err, os.Rename(file+".new", file)); err != nil {
 		c.t.Fatalf("testcluster: %v", err)
 	}
