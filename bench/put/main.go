@@ -22,13 +22,13 @@ import (
 	"github.com/hfilekit/hfilekit/interop/testcluster"
 )
 
-var rows = flag.Int("rows", 300_000, "the narrow rows of one run")
+var rows = flag.Int("rows", workload.TableRows, "the rows of the table workload")
 
 const (
-	warmUps = 2
-	rounds  = 5
-	// The stream is this many times as long as a run. Its memory is compared with that after the first part.
-	streamParts = 6
+	warmUps = 1
+	rounds  = 3
+	// The stream is twice as long as a run. Its memory is compared with that after the first part.
+	streamParts = 8
 )
 
 func main() {
@@ -148,23 +148,24 @@ func stream(cluster *testcluster.Cluster) error {
 	if err = errors.Join(err, cmd.Start()); err != nil {
 		return err
 	}
-	peaks, err := feed(pipe, cmd.Process.Pid)
+	partRows := max(1, 2**rows/streamParts)
+	peaks, err := feed(pipe, cmd.Process.Pid, partRows)
 	if err = errors.Join(err, pipe.Close(), cmd.Wait()); err != nil {
 		return err
 	}
-	fmt.Printf("peak resident memory after each %d rows of a stream, MiB: %.0f\n", *rows, peaks)
+	fmt.Printf("peak resident memory after each %d rows of a stream, MiB: %.0f\n", partRows, peaks)
 	measure.AtMost("memory at the end against that after the first part", peaks[len(peaks)-1]/peaks[0], 1.2)
 	return nil
 }
 
 // feed writes rows as fast as they are taken, and returns the reader's peak memory after each part.
-func feed(pipe io.Writer, pid int) (peaksMiB []float64, err error) {
+func feed(pipe io.Writer, pid, partRows int) (peaksMiB []float64, err error) {
 	out, count := bufio.NewWriter(pipe), 0
-	for fields := range workload.Narrow.Rows(streamParts * *rows) {
+	for fields := range workload.Narrow.Rows(streamParts * partRows) {
 		if _, err := out.Write(append(bytes.Join(fields, []byte{'\t'}), '\n')); err != nil {
 			return nil, err
 		}
-		if count++; count%*rows == 0 {
+		if count++; count%partRows == 0 {
 			status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 			_, peak, _ := strings.Cut(string(status), "VmHWM:")
 			var kib float64

@@ -32,46 +32,54 @@ type write struct {
 
 // buffer is the writes that leave together.
 type buffer[N any] struct {
-	records record.Batch
-	writes  []write
+	shares  [laneCount]share
+	laneOf  []uint8 // of each result
 	results []Result[N]
 	marks   []func() error
 	size    int64
-	shares  [laneCount][]*write
 }
 
-func (b *buffer[N]) add(t *table, w Write[N]) {
+// share is a lane's part of a buffer. It lies together, since it has left the cache by the time it is sent.
+type share struct {
+	records record.Batch
+	writes  []write
+	queue   []*write
+}
+
+func (b *buffer[N]) add(t *table, w *Write[N]) {
 	outcome := Unsent
 	if w.Replayed && w.Condition != nil {
 		outcome = Unknown
 	}
-	b.records.AddRecord(w.Record)
-	b.writes = append(b.writes, write{table: t, shift: w.Shift, condition: w.Condition, outcome: outcome})
-	b.results = append(b.results, Result[N]{Note: w.Note, Table: w.Table})
+	lane := uint8(xxhash.Sum64(w.Record.Row()) % laneCount)
+	s := &b.shares[lane]
+	s.records.AddRecord(w.Record)
+	s.writes = append(s.writes, write{table: t, shift: w.Shift, condition: w.Condition, outcome: outcome})
+	b.laneOf, b.results = append(b.laneOf, lane), append(b.results, Result[N]{Note: w.Note})
 	b.size += int64(len(w.Record) + w.NoteBytes + entryBytes)
 }
 
-// shareOut gives each write to its row's lane. The records no longer move by now.
-func (b *buffer[N]) shareOut() {
-	for i := range b.writes {
-		w := &b.writes[i]
-		w.record = b.records.At(i)
-		share := &b.shares[xxhash.Sum64(w.record.Row())%laneCount]
-		*share = append(*share, w)
+// ready returns the writes, whose records no longer move by now.
+func (s *share) ready() []*write {
+	s.queue = s.queue[:0]
+	for i := range s.writes {
+		s.writes[i].record = s.records.At(i)
+		s.queue = append(s.queue, &s.writes[i])
 	}
+	return s.queue
 }
 
 func (b *buffer[N]) reset(maxBytes int64) {
 	if b.size-keptBytes > maxBytes {
 		*b = buffer[N]{}
 	}
-	b.records.Reset()
-	clear(b.writes)
-	clear(b.results)
-	b.writes, b.results, b.marks, b.size = b.writes[:0], b.results[:0], nil, 0
 	for i := range b.shares {
-		b.shares[i] = b.shares[i][:0]
+		s := &b.shares[i]
+		s.records.Reset()
+		s.writes = s.writes[:0]
 	}
+	clear(b.results)
+	b.laneOf, b.results, b.marks, b.size = b.laneOf[:0], b.results[:0], nil, 0
 }
 
 // progress is what a buffer's successor waits for.
@@ -112,16 +120,15 @@ func (t *trip[N]) run() error {
 		t.spare <- b
 		close(t.progress.reported)
 	}()
-	b.shareOut()
-	if t.BeforeSending != nil && len(b.writes) > 0 && t.patience.Err() == nil {
+	if t.BeforeSending != nil && len(b.results) > 0 && t.patience.Err() == nil {
 		_ = t.step(t.BeforeSending) // The lanes see a failure, and send nothing.
 	}
 	lanes := guard.NewGroup()
-	for i, share := range b.shares {
+	for i := range b.shares {
 		lanes.Go(func() error {
 			defer close(t.progress.lanes[i])
 			<-t.previous.lanes[i]
-			return t.step(func() error { return t.lanes[i].send(t.patience, share) })
+			return t.step(func() error { return t.lanes[i].send(t.patience, b.shares[i].ready()) })
 		})
 	}
 	sendErr := lanes.Wait()
@@ -149,9 +156,11 @@ func (t *trip[N]) step(f func() error) error {
 
 func (t *trip[N]) report() error {
 	b := t.buffer
-	for i := range b.writes {
-		w, result := &b.writes[i], &b.results[i]
-		result.Row, result.Cells, result.Outcome = w.record.Row(), w.cells, w.outcome
+	var next [laneCount]int
+	for i, lane := range b.laneOf {
+		w, result := &b.shares[lane].writes[next[lane]], &b.results[i]
+		next[lane]++
+		result.write, result.Outcome = w, w.outcome
 		switch {
 		case w.outcome == Refused:
 			result.Err = w.err

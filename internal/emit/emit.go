@@ -76,19 +76,28 @@ const (
 // Result is the end of a write.
 type Result[N any] struct {
 	Note    N
-	Table   cluster.TableName
-	Row     []byte
-	Cells   int
 	Outcome Outcome
 	// Err says why it was refused or given up. It is nil for a write that a server has answered.
 	Err error
+
+	write *write
 }
+
+// Table returns where the write was to go.
+func (r *Result[N]) Table() cluster.TableName { return r.write.table.name }
+
+// Row returns the write's row key.
+func (r *Result[N]) Row() []byte { return r.write.record.Row() }
+
+// Cells counts the cells of a write that was sent.
+func (r *Result[N]) Cells() int { return r.write.cells }
 
 // Emitter sends writes. One goroutine may call it at a time, except for
 // Interrupt and Abandon. After a failure it sends nothing more, and returns that error, until Reset.
 type Emitter[N any] struct {
 	Options[N]
 	tables map[cluster.TableName]*table
+	recent *table
 	lanes  [laneCount]lane
 	spare  chan *buffer[N]
 
@@ -137,12 +146,13 @@ func New[N any](options Options[N]) *Emitter[N] {
 // Add copies a write into the buffer. It blocks while all buffers are full.
 // After an error the write has not been taken.
 func (e *Emitter[N]) Add(ctx context.Context, w Write[N]) error {
-	t := e.tables[w.Table]
-	if t == nil {
-		t = &table{name: w.Table}
-		e.tables[w.Table] = t
+	if e.recent == nil || e.recent.name != w.Table {
+		if e.recent = e.tables[w.Table]; e.recent == nil {
+			e.recent = &table{name: w.Table}
+			e.tables[w.Table] = e.recent
+		}
 	}
-	return e.fill(ctx, func(b *buffer[N]) { b.add(t, w) })
+	return e.fill(ctx, func(b *buffer[N]) { b.add(e.recent, &w) })
 }
 
 // Mark has reached called once all the writes so far have been answered and reported.
@@ -162,7 +172,7 @@ func (e *Emitter[N]) fill(ctx context.Context, add func(*buffer[N])) error {
 		return err
 	}
 	b := e.filling
-	if add(b); b.size >= e.MaxBytes || e.MaxRecords > 0 && len(b.writes) >= e.MaxRecords {
+	if add(b); b.size >= e.MaxBytes || e.MaxRecords > 0 && len(b.results) >= e.MaxRecords {
 		e.seal()
 	}
 	return nil
@@ -244,6 +254,7 @@ func (e *Emitter[N]) Reset() {
 	<-e.sendAll()
 	e.renewPatience()
 	clear(e.tables)
+	e.recent = nil
 }
 
 // Close flushes. If ctx ends first, it gives up the rest, and reports that too.

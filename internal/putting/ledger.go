@@ -117,7 +117,7 @@ func (l *ledger) report(results []emit.Result[note]) error {
 	for i := range results {
 		r := &results[i]
 		if l.outcomes[r.Outcome]++; r.Outcome == emit.Applied {
-			l.cells += int64(r.Cells)
+			l.cells += int64(r.Cells())
 		}
 		if r.Note.answer != nil {
 			r.Note.answer.outcome = r.Outcome
@@ -162,8 +162,8 @@ func appendResult(line []byte, r *emit.Result[note]) []byte {
 	text("input", origin.Input)
 	line[0] = '{'
 	line = strconv.AppendInt(append(line, `,"`+origin.Unit+`":`...), origin.Line, 10)
-	text("table", r.Table.String())
-	text("key", escape.String(r.Row))
+	text("table", r.Table().String())
+	text("key", escape.String(r.Row()))
 	if text("outcome", outcomeNames[r.Outcome]); r.Err != nil {
 		text("reason", r.Err.Error())
 	}
