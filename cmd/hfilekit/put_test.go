@@ -15,7 +15,7 @@ import (
 
 func TestPutKilledAndRestartedStoresEveryRecordOnce(t *testing.T) {
 	c, dir := testcluster.Get(t), t.TempDir()
-	const files, perFile = 2, 10_000
+	const files, perFile = 2, 20_000
 	for file := range files {
 		var text strings.Builder
 		for i := range perFile {
@@ -31,7 +31,7 @@ func TestPutKilledAndRestartedStoresEveryRecordOnce(t *testing.T) {
 		return exec.Command("hfilekit", "put", dir, "--hbase-site", c.HBaseSite, "--table", table,
 			"--create", "--max-versions", "9", "--batch-size", "1000", "--checkpoint", checkpoint, "--json")
 	}
-	for _, calls := range []int{4, 30, 30} {
+	for _, calls := range []int{4, 30, 80} {
 		cmd, started := command(), make(chan struct{})
 		cmd.Args = append(cmd.Args, proxy.Args()...)
 		proxy.On(testcluster.Rule{Method: "Multi", Skip: calls, After: func() {
