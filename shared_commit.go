@@ -9,6 +9,7 @@ import (
 
 	"github.com/hfilekit/hfilekit/internal/cluster"
 	"github.com/hfilekit/hfilekit/internal/commit"
+	"github.com/hfilekit/hfilekit/internal/hive"
 	"github.com/hfilekit/hfilekit/internal/partial"
 	"github.com/hfilekit/hfilekit/internal/regionfiles"
 	"github.com/hfilekit/hfilekit/internal/sharing"
@@ -127,8 +128,10 @@ func (s *sharedRun) loadShares(ctx context.Context) error {
 		return err
 	}
 	result, err := commit.Run(ctx, s.site, options, commit.Work{
-		Name:          []string{"shared import", s.Plan.ID},
-		Prepare:       func(_ context.Context, target *commit.Target) (*commit.Plan, error) { return s.joinShares(t, target) },
+		Name: []string{"shared import", s.Plan.ID},
+		Prepare: func(ctx context.Context, target *commit.Target) (*commit.Plan, error) {
+			return s.joinShares(ctx, t, target)
+		},
 		BeforeSending: t.beforeSending, AfterLoading: t.afterLoading,
 	})
 	s.summary.addLoad(result)
@@ -138,7 +141,7 @@ func (s *sharedRun) loadShares(ctx context.Context) error {
 	return err
 }
 
-func (s *sharedRun) joinShares(t *tableImport, target *commit.Target) (*commit.Plan, error) {
+func (s *sharedRun) joinShares(ctx context.Context, t *tableImport, target *commit.Target) (*commit.Plan, error) {
 	t.memo = s.memo()
 	t.memo.Rows, t.memo.Cells = s.summary.Rows, s.summary.Cells
 	whole, err := t.plan(target, regionfiles.Result{Splits: s.Plan.Splits})
@@ -159,6 +162,12 @@ func (s *sharedRun) joinShares(t *tableImport, target *commit.Target) (*commit.P
 				whole.Families = append(whole.Families, family)
 			}
 		}
+	}
+	if err := errors.Join(t.openCatalog(ctx, target), t.openHive(ctx, target.Name)); err != nil {
+		return nil, err
+	}
+	if err := errors.Join(t.catalog.Check(t.memo.Schema), t.withHive(ctx, (*hive.Target).Check)); err != nil {
+		return nil, err
 	}
 	whole.Memo, err = json.Marshal(t.memo)
 	return whole, err

@@ -1,10 +1,12 @@
 package hfilekit
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"math/rand/v2"
+	"slices"
 	"strings"
 
 	"github.com/hfilekit/hfilekit/hfile"
@@ -168,7 +170,8 @@ func (s *sharedRun) chooseSplits(plan *sharing.Plan) {
 	case sample == nil:
 		plan.SampleSize = regions * samplesPerRegion
 	}
-	plan.Splits = regionfiles.SplitsOf(sample, regions)
+	slices.SortFunc(sample, bytes.Compare)
+	plan.Splits = regionfiles.Quantiles(sample, regions)
 }
 
 func (s *sharedRun) chooseDir(ctx context.Context, plan *sharing.Plan) (err error) {
