@@ -26,9 +26,10 @@ func parseCommand(name string, text []byte) (work, error) {
 		Job  hfilekit.Job
 		Step sharing.Step
 	}
-	var err error
+	err := followEnvironment()
 	command, known := commands[name]
 	switch {
+	case err != nil:
 	case known:
 		err = request.Job.UnmarshalJSON(text)
 	case name == stepCommand:

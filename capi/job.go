@@ -204,9 +204,6 @@ func jobFinish(handle C.hfk_job, result **C.char, size *C.size_t, message **C.ch
 			*result = (*C.char)(C.CBytes(append(j.result, 0)))
 			set(size, C.size_t(len(j.result)))
 		}
-		if j.err == nil && j.input != nil && len(j.input.blocks) > 0 {
-			return usage.Errorf(`the job did not read what was written to it; put "-" in its "inputs"`)
-		}
 		return j.err
 	})
 }

@@ -24,8 +24,8 @@ func putterOpen(text *C.char, handle *C.hfk_putter, opening *C.hfk_job, message 
 	return export(message, func() error {
 		p := &putter{opened: make(chan struct{})}
 		return launch(nil, opening, func() (work, error) {
-			var job hfilekit.Job
-			if err := job.UnmarshalJSON(jsonText(text)); err != nil {
+			job, err := parseJob(text)
+			if err != nil {
 				return nil, err
 			}
 			if err := newHandle(handle, func() (*putter, error) { return p, nil }); err != nil {

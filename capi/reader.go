@@ -33,8 +33,8 @@ type reader struct {
 func readerOpen(text *C.char, handle *C.hfk_reader, message **C.char) C.hfk_status {
 	return export(message, func() error {
 		return newHandle(handle, func() (*reader, error) {
-			var job hfilekit.Job
-			if err := job.UnmarshalJSON(jsonText(text)); err != nil {
+			job, err := parseJob(text)
+			if err != nil {
 				return nil, err
 			}
 			return openReader(job)

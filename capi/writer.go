@@ -11,7 +11,6 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/hfilekit/hfilekit"
 	"github.com/hfilekit/hfilekit/hfile"
 	"github.com/hfilekit/hfilekit/internal/cellbatch"
 	"github.com/hfilekit/hfilekit/internal/jobspec"
@@ -26,8 +25,8 @@ type writer struct {
 }
 
 func openWriter(options *C.char, create func(hfile.Options) (*hfile.Writer, error)) (*writer, error) {
-	var job hfilekit.Job
-	if err := job.UnmarshalJSON(jsonText(options)); err != nil {
+	job, err := parseJob(options)
+	if err != nil {
 		return nil, err
 	}
 	if err := jobspec.CheckScope(job, "write"); err != nil {

@@ -59,7 +59,9 @@ class Putter:
     def _send(self, records: Any, condition: object) -> bytes:
         is_arrow = hasattr(records, "__arrow_c_stream__")
         if is_arrow and self._binary:  # The library would take a text column of that name for Base64.
-            raise UsageError("this putter declares binary fields, which only dicts need; give Arrow to one that does not")
+            raise UsageError(
+                "this putter declares binary fields, which only dicts need; give Arrow to one that does not"
+            )
         stdin = ArrowInput(records) if is_arrow else RecordInput(records, self._binary)
         return Job(_native.open_handle("putter_put", self._handle, condition, stdin.arrow_pointer), stdin).run()
 

@@ -5,7 +5,7 @@ import contextlib
 import itertools
 import json
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -22,7 +22,7 @@ from ._summary import Summary, parse_summary
 __all__ = ["bulk_import", "sink"]
 
 _REGION = "_hfilekit_region"
-_Batches = Iterator[pa.RecordBatch]
+_Batches = Iterable[pa.RecordBatch]
 
 
 def bulk_import(
@@ -138,6 +138,7 @@ class _Shared:
             yield pa.RecordBatch.from_arrays([*batch.columns, regions], [*batch.schema.names, _REGION])
 
     def _share(self, batches: _Batches) -> _Batches:
+        batches = iter(batches)
         task, first = TaskContext.get(), next(batches, None)
         if task is not None and first is not None:
             records = pa.RecordBatchReader.from_batches(first.schema, itertools.chain([first], batches))

@@ -44,19 +44,13 @@ class Cluster:
 
 
 @pytest.fixture
-def hbase():
+def hbase(monkeypatch, tmp_path_factory):
     cluster = Cluster()
+    monkeypatch.setenv("HBASE_CONF_DIR", cluster.about["conf_dir"])
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
     yield cluster
     for table in cluster.tables:
         cluster.ask("dropLater", table=table)
-
-
-@pytest.fixture(scope="session", autouse=True)
-def _environment(tmp_path_factory):
-    """The library sees the environment as it was when it was loaded."""
-    os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
-    if "HFILEKIT_TEST_CLUSTER" in os.environ:
-        os.environ["HBASE_CONF_DIR"] = Cluster().about["conf_dir"]
 
 
 @pytest.fixture(autouse=True)

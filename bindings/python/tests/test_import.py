@@ -102,6 +102,17 @@ def test_an_error_carries_the_summary_to_another_process():
     assert pickle.loads(pickle.dumps(caught.value)).summary.rows == 1
 
 
+def test_each_job_sees_the_environment_as_it_is_then(monkeypatch):
+    for name in ("first", "second"):
+        Path(name).mkdir()
+        Path(name, "hbase-site.xml").write_text("<configuration")
+        monkeypatch.setenv("HBASE_CONF_DIR", name)
+        with pytest.raises(hfilekit.Error, match=name):
+            hfilekit.bulk_import([], table="t")
+    monkeypatch.delenv("HBASE_CONF_DIR")
+    assert hfilekit.bulk_import([], out="out").rows == 0
+
+
 def test_no_records_is_said(caplog):
     assert hfilekit.bulk_import([], out="out", **FIXED).warnings == caplog.messages == ["the input has no records"]
 

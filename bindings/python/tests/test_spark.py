@@ -21,7 +21,7 @@ def spark(tmp_path_factory):
         patch.chdir(home)
         patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
         patch.setenv("PYSPARK_PYTHON", sys.executable)
-        patch.delenv("HBASE_CONF_DIR")  # Executors must do without the cluster's files.
+        patch.delenv("HBASE_CONF_DIR", raising=False)  # Executors must do without the cluster's files.
         quick = "-XX:+UseSerialGC -XX:TieredStopAtLevel=1"
         settings = {
             "spark.master": "local-cluster[2,1,1024]",

@@ -21,6 +21,13 @@ def test_a_list_of_files_is_loaded(hbase, tmp_path):
     assert hbase.values(table) == {("b", "v"): "1", ("c", "v"): "1"}
 
 
+def test_a_finished_load_id_reads_no_records(hbase):
+    job = {"row_key": "id", "table": hbase.create(), "load_id": "night"}
+    hfilekit.bulk_import([{"id": "a", "v": 1}], **job)
+    assert hfilekit.bulk_import([{"id": "a", "v": 2}], **job).already_loaded
+    assert hbase.values(job["table"]) == {("a", "v"): "1"}
+
+
 def test_put_holds_no_record_back_while_the_iterator_pauses(hbase):
     table = hbase.create()
 
