@@ -104,12 +104,12 @@ func (u user) compileC(source string) string {
 }
 
 // runJava compiles a class for Java 8 and runs it, with a copy of the jar and the given class path.
-func (u user) runJava(source, classPath string, args ...string) string {
+func (u user) runJava(source, classPath string, args ...string) {
 	u.Helper()
 	classPath = u.write("hfilekit.jar", u.read(u.build("build/hfilekit.jar"))) + ":" + u.dir + classPath
 	u.run("javac", "-J-XX:TieredStopAtLevel=1", "--release", "8", "-Xlint:all,-path,-classfile,-options", "-Werror", "-proc:none",
 		"-cp", classPath, "-sourcepath", filepath.Dir(source), "-d", u.dir, source)
-	return u.run("java", append([]string{"-XX:TieredStopAtLevel=1", "-cp", classPath, strings.TrimSuffix(filepath.Base(source), ".java")}, args...)...)
+	u.run("java", append([]string{"-XX:TieredStopAtLevel=1", "-cp", classPath, strings.TrimSuffix(filepath.Base(source), ".java")}, args...)...)
 }
 
 func inRoot(path string) string { return filepath.Join(root, path) }
