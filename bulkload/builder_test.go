@@ -35,7 +35,9 @@ func TestBuilderGivesEachFamilyItsOwnSettings(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	var listed struct{ Files []struct{ Path, Family string } }
+	var listed struct {
+		Files []struct{ Path, Family string }
+	}
 	content, err := os.ReadFile(filepath.Join(dir, "_manifest.json"))
 	if err := errors.Join(err, json.Unmarshal(content, &listed)); err != nil || len(listed.Files) != 4 {
 		t.Fatalf("%v in the manifest %s", err, content)
