@@ -2,6 +2,8 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
+#include <sys/random.h>
 
 #include "_cgo_export.h"
 
@@ -10,6 +12,20 @@ static int forked;
 static void note_fork(void) { forked = 1; }
 
 __attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL, NULL, note_fork); }
+
+/*
+ * Go seeds math/rand from the 16 bytes that the kernel gives a program at exec,
+ * which workers forked from one parent share. They would then generate the same
+ * row keys, and have the same ID at a namenode, which would answer one with
+ * another's cached reply. The priority puts this before Go's own start, which
+ * overwrites the bytes too: libc has long since taken what it needs of them.
+ */
+__attribute__((constructor(101))) static void reseed(void) {
+  void *seed = (void *)getauxval(AT_RANDOM);
+  if (seed != NULL && getrandom(seed, 16, 0) != 16) {
+    memset(seed, 0, 16); /* Go then finds a seed of its own. */
+  }
+}
 
 static hfk_status refuse_fork(char **message) {
   if (message != NULL) {

@@ -186,3 +186,16 @@ w.close()
 """
     assert python(program).split() == ["works", "True", "True"]
     assert sorted(os.listdir()) == ["early", "parent"]
+
+
+def test_workers_forked_before_the_first_use_generate_different_keys(python):
+    program = """
+import os, hfilekit
+for worker in range(12):
+    if os.fork() == 0:
+        hfilekit.bulk_import([{"v": 1}], generate_key="uuid", out=str(worker))
+        print(next(hfilekit.read(str(worker))).row, flush=True)
+        os._exit(0)
+    os.wait()
+"""
+    assert len(set(python(program).split())) == 12
