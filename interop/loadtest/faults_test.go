@@ -11,6 +11,9 @@ import (
 	"github.com/tsuna/gohbase/pb"
 
 	"github.com/hfilekit/hfilekit"
+	"github.com/hfilekit/hfilekit/internal/cluster"
+	"github.com/hfilekit/hfilekit/internal/config"
+	"github.com/hfilekit/hfilekit/internal/site"
 	"github.com/hfilekit/hfilekit/interop/testcluster"
 )
 
@@ -82,25 +85,40 @@ func TestALostRequestOrReplyIsSettled(t *testing.T) {
 	}
 }
 
-func TestARequestThatArrivesAfterItsTimeoutLoadsNothing(t *testing.T) {
+func TestARequestThatArrivesLateLoadsNothing(t *testing.T) {
 	f := setUp(t)
 	table, want := f.table(), puts("cf", 1, "a")
-	release, answered := make(chan bool), make(chan bool)
-	f.proxy.On(rule{Method: bulkLoad, Before: func() { <-release }, After: func() { close(answered) }})
-	job := f.job(table, f.fill(f.localDir(), want))
-	job.Define["hbase.client.operation.timeout"] = "3000"
-	// The first request is let go once the file has been taken back, and a second is about to be sent.
-	var rounds int
+	requested := make(chan string, 1)
+	f.proxy.On(rule{Method: bulkLoad, Fault: testcluster.DropRequest, Before: func() { requested <- f.FS + f.filesIn(f.staging)[0] }})
+
+	s, err := site.Open(site.Options{Options: config.Options{HBaseSite: f.HBaseSite}})
+	f.ok(err)
+	defer s.Close()
+	client, err := s.Cluster(t.Context())
+	f.ok(err)
+	name := cluster.TableName{Namespace: cluster.DefaultNamespace, Qualifier: table}
+	regions, err := client.Regions(t.Context(), name)
+	f.ok(err)
+	token, err := client.PrepareBulkLoad(t.Context(), name)
+	f.ok(err)
+
+	// The lost request reaches the server just before the second is sent.
+	job, rounds := f.job(table, f.fill(f.localDir(), want)), 0
 	job.OnProgress = func(phase string, done, _ int64) {
-		if phase == "loading" && done == 0 {
-			if rounds++; rounds == 2 {
-				close(release)
-				<-answered
+		if phase != "loading" || done > 0 {
+			return
+		}
+		if rounds++; rounds == 2 {
+			late := cluster.BulkLoad{Token: token, Files: []cluster.BulkFile{{Family: "cf", URL: <-requested}}}
+			if loaded, err := client.BulkLoadHFiles(t.Context(), &regions[0], late); loaded || err != nil {
+				t.Errorf("the late request gave %v, %v", loaded, err)
 			}
 		}
 	}
 	f.load(job)
-	f.expectTable(table, 1, want)
+	if f.expectTable(table, 1, want); rounds != 2 {
+		t.Errorf("%d rounds", rounds)
+	}
 }
 
 func TestTheFILETrackerKeepsACopyUntilTheServerSaysLoaded(t *testing.T) {

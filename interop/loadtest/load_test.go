@@ -176,7 +176,7 @@ func TestAMissingTableIsCreatedWithItsNamespace(t *testing.T) {
 	job.Compression, job.Encoding, job.Bloom, job.BlockSize = "snappy", "fast_diff", "rowcol", "16KiB"
 	f.importFails(job, 1, "does not exist", "--no-create")
 
-	job.Create = nil
+	job.Create, job.ParallelRegions = nil, 1
 	f.proxy.On(rule{Method: bulkLoad, Before: func() {
 		if staged := f.filesIn(f.staging); len(staged) != 4 || strings.Contains(strings.TrimPrefix(staged[0], f.FS), ":") {
 			t.Errorf("staged %q", staged)
