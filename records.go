@@ -1,8 +1,6 @@
 package hfilekit
 
 import (
-	"context"
-
 	"github.com/hfilekit/hfilekit/internal/ingest"
 	"github.com/hfilekit/hfilekit/internal/mapping"
 	"github.com/hfilekit/hfilekit/internal/source"
@@ -28,18 +26,4 @@ func (j *Job) records(extras ...mapping.Extra) (*ingest.Stream, error) {
 		},
 		Rejects: j.Rejects, MaxRejects: j.MaxRejects, MinRows: j.MinRows, Properties: j.Define,
 	})
-}
-
-// RowKeys calls each with the stored row key of every record of the job's
-// inputs, in order, so that a caller can share the records out by region. A key
-// is valid during the call. Where the job has Rejects, a record that has no key gives nil.
-func RowKeys(ctx context.Context, job Job, each func(key []byte) error) error {
-	_, err := runJob(job, "import", func(r *run) error {
-		records, err := job.records()
-		if err != nil {
-			return err
-		}
-		return records.Keys(ctx, r.site.Storage, each)
-	})
-	return err
 }

@@ -3,26 +3,29 @@ package hfilekit_test
 import (
 	"os"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/hfilekit/hfilekit"
+	"github.com/hfilekit/hfilekit/hfile"
 	"github.com/hfilekit/hfilekit/interop/testcluster"
 )
 
+// rowKeysOf imports the job's records, and returns their stored rows.
 func rowKeysOf(t *testing.T, job hfilekit.Job) (keys []string) {
 	t.Helper()
-	if err := hfilekit.RowKeys(t.Context(), job, func(key []byte) error { keys = append(keys, string(key)); return nil }); err != nil {
+	job.Out = t.TempDir()
+	importOrFail(t, job)
+	err := hfilekit.EachFile(t.Context(), hfilekit.Job{Inputs: []string{job.Out}}, func(_ string, file *hfile.Reader) error {
+		cells := file.Scan()
+		for cells.Next() {
+			keys = append(keys, string(cells.Cell().Row))
+		}
+		return cells.Err()
+	})
+	if err != nil {
 		t.Fatal(err)
 	}
-	return keys
-}
-
-func TestRowKeysAreTheStoredOnes(t *testing.T) {
-	job := hfilekit.Job{Inputs: []string{"-"}, Stdin: strings.NewReader("id,v\n2,\n1,b\n"), RowKey: []string{"id"}, Type: map[string]string{"id": "short"}}
-	if keys := rowKeysOf(t, job); !slices.Equal(keys, []string{"\x00\x02", "\x00\x01"}) {
-		t.Errorf("got %q", keys)
-	}
+	return slices.Compact(keys)
 }
 
 func TestAPartitionedFolderOnHDFS(t *testing.T) {
