@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/hfilekit/hfilekit/hfile"
+	"github.com/hfilekit/hfilekit/internal/commit"
 	"github.com/hfilekit/hfilekit/internal/storage"
 	"github.com/hfilekit/hfilekit/internal/usage"
 )
@@ -18,7 +19,7 @@ func EachFile(ctx context.Context, job Job, visit func(name string, file *hfile.
 		return r.eachInput(ctx, func(root storage.Path) error {
 			files, err := findFiles(ctx, root)
 			for i := 0; err == nil && i < len(files); i++ {
-				err = files[i].read(ctx, func(file *hfile.Reader) error { return visit(files[i].String(), file) })
+				err = commit.ReadHFile(ctx, files[i].Path, func(file *hfile.Reader) error { return visit(files[i].String(), file) })
 			}
 			return err
 		})
@@ -74,17 +75,4 @@ func appendFiles(ctx context.Context, files []foundFile, at foundFile, isDir boo
 		}
 	}
 	return files, err
-}
-
-func (f foundFile) read(ctx context.Context, use func(*hfile.Reader) error) error {
-	in, err := f.Open(ctx)
-	if err != nil {
-		return err
-	}
-	defer in.Close()
-	file, err := hfile.NewReader(in, in.Size(), f.String())
-	if err != nil {
-		return err
-	}
-	return use(file)
 }

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/hfilekit/hfilekit/hfile"
+	"github.com/hfilekit/hfilekit/internal/commit"
 	"github.com/hfilekit/hfilekit/internal/guard"
 	"github.com/hfilekit/hfilekit/internal/manifest"
 	"github.com/hfilekit/hfilekit/internal/storage"
@@ -53,7 +54,7 @@ func (r *run) verifyPath(ctx context.Context, root storage.Path) ([]manifest.Fil
 	workers.SetLimit(r.threads())
 	for i, file := range files {
 		workers.Go(func() error {
-			problems[i] = file.read(ctx, func(reader *hfile.Reader) (err error) {
+			problems[i] = commit.ReadHFile(ctx, file.Path, func(reader *hfile.Reader) (err error) {
 				found[i], err = manifest.Verify(ctx, reader, file.relative)
 				return err
 			})

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/hfilekit/hfilekit/internal/journal"
+	"github.com/hfilekit/hfilekit/internal/site"
 	"github.com/hfilekit/hfilekit/internal/storage"
 	"github.com/hfilekit/hfilekit/internal/usage"
 )
@@ -23,9 +24,10 @@ func shortHash(parts ...string) string {
 	return fmt.Sprintf("%x", sum[:8])
 }
 
-func (l *load) findStateDir(ctx context.Context) (storage.Path, error) {
-	if l.opts.StateDir != "" {
-		return l.site.Storage.Resolve(ctx, l.opts.StateDir)
+// StateDir returns the folder that Options.StateDir stands for.
+func StateDir(ctx context.Context, s *site.Site, given string) (storage.Path, error) {
+	if given != "" {
+		return s.Storage.Resolve(ctx, given)
 	}
 	if dir := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(dir) {
 		return storage.Local(dir).Join("hfilekit"), nil
@@ -39,7 +41,7 @@ func (l *load) findStateDir(ctx context.Context) (storage.Path, error) {
 
 // openJournal locks the journal loads/TABLE-LOAD, where both parts are hashes.
 func (l *load) openJournal(ctx context.Context) (err error) {
-	if l.stateDir, err = l.findStateDir(ctx); err != nil {
+	if l.stateDir, err = StateDir(ctx, l.site, l.opts.StateDir); err != nil {
 		return err
 	}
 	tablePrefix := shortHash(l.target.Client.ID(), l.target.Name.String()) + "-"
