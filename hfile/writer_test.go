@@ -286,3 +286,8 @@ func TestMemoryDoesNotGrowWithTheFile(t *testing.T) {
 		t.Errorf("200 MB more of cells took %d more bytes", growth)
 	}
 }
+
+func TestABlockMayEndBetweenQualifiersThatAgreeOnMoreThanTheRowHas(t *testing.T) {
+	cells := []keyvalue.Cell{put("r", strings.Repeat("q", 100)+"a", 1), put("r", strings.Repeat("q", 100)+"z", 1)}
+	celltest.RequireFile(t, celltest.Encode(t, cells, hfile.Options{BlockSize: 1}), cells)
+}

@@ -29,7 +29,8 @@ func Awkward(seed uint64, rows int) []keyvalue.Cell {
 	c := keyvalue.Cell{Family: []byte("cf")}
 	for range rows {
 		stem := c.Row[:r.IntN(len(c.Row)+1)]
-		c.Row = slices.Concat(stem[:min(len(stem), 200)], text(pick(1, 1, 2, 3, 8, 20, 130, 260)))
+		// No slice has spare capacity, so reading past a field's end panics.
+		c.Row = slices.Clip(slices.Concat(stem[:min(len(stem), 200)], text(pick(1, 1, 2, 3, 8, 20, 130, 260))))
 		for range 1 + r.IntN(6) {
 			if r.IntN(3) > 0 {
 				c.Qualifier = text(pick(0, 1, 1, 2, 3, 9, 140))

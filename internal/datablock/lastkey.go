@@ -87,9 +87,12 @@ func (k *LastKey) AppendIndexKey(dst []byte, c *keyvalue.Cell, step Step) []byte
 	}
 	// The key is c's, cut after the first byte that differs. That byte becomes
 	// the last key's plus one, or 0 where the last key ends before it.
-	key, previous, differsAt := FirstOn(c.Row[:step.shared+1], nil, nil), k.Row, 2+step.shared
+	var key keyvalue.Cell
+	previous, differsAt := k.Row, 2+step.shared
 	if step.SameRow {
 		key, previous, differsAt = FirstOn(c.Row, c.Family, c.Qualifier[:step.shared+1]), k.Qualifier, len(k.head)+step.shared
+	} else {
+		key = FirstOn(c.Row[:step.shared+1], nil, nil)
 	}
 	differsAt += len(dst)
 	dst = keyvalue.AppendKey(dst, &key)
