@@ -24,11 +24,12 @@ linters:
     depguard:
       rules:
         parts:
-          files: ["${config-path}/internal/escape/**", "${config-path}/internal/guard/**", "${config-path}/internal/usage/**", "${config-path}/internal/partial/**", "${config-path}/internal/units/**", "${config-path}/internal/javaio/**", "${config-path}/internal/atomicfile/**", "!$test"]
+          files: ["${config-path}/internal/escape/**", "${config-path}/internal/guard/**", "${config-path}/internal/usage/**", "${config-path}/internal/partial/**", "${config-path}/internal/units/**", "${config-path}/internal/javaio/**", "${config-path}/internal/atomicfile/**", "${config-path}/internal/diskfault/*.go", "!$test"]
           list-mode: strict
           allow:
             - $gostd
             - golang.org/x/sync
+            - github.com/hfilekit/hfilekit/internal/diskfault$
         keyvalue:
           files: ["${config-path}/keyvalue/**", "!$test"]
           list-mode: strict

@@ -22,8 +22,9 @@ const maxRegions = 10000
 
 // filePlan is what the destination decides about an import's files.
 type filePlan struct {
-	dir    storage.Path
-	splits [][]byte
+	dir      storage.Path
+	manifest bool // dir is the job's output, not a place on the way
+	splits   [][]byte
 	// regions is how many to take from the data where there are no splits.
 	regions int
 	// family returns a family's own settings, over which the flags are laid. It may be nil.
@@ -78,7 +79,7 @@ func (r *run) buildFiles(ctx context.Context, in *ingest.Stream, plan filePlan) 
 		return regionfiles.Result{}, err
 	}
 	options.Dir, options.Splits, options.Regions, options.MaxFileSize = plan.dir, plan.splits, plan.regions, plan.maxFileSize
-	options.Columns, options.Family = new(record.Columns), r.familyOptions(plan)
+	options.Columns, options.Family, options.Manifest = new(record.Columns), r.familyOptions(plan), plan.manifest
 	options.OnProgress = func(done, total int64) { r.progress("writing", done, total) }
 	if options.Ascending = in.GeneratedKeys() == mapping.KeySequence; options.Ascending && len(plan.splits) == 0 && plan.regions > 1 {
 		options.Splits = keygen.UniformSplits(plan.regions)

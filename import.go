@@ -50,14 +50,11 @@ func (r *run) importToFolder(ctx context.Context, in *ingest.Stream) error {
 	if err := manifest.RefuseFiles(ctx, dir); err != nil {
 		return err
 	}
-	result, err := r.buildFiles(ctx, in, filePlan{
-		dir: dir, splits: splits, regions: r.job.Regions,
+	_, err = r.buildFiles(ctx, in, filePlan{
+		dir: dir, manifest: true, splits: splits, regions: r.job.Regions,
 		read: ingest.Run{Timestamp: r.started.UnixMilli(), Seed: rand.Uint64(), Counter: rand.Uint32()},
 	})
-	if err != nil {
-		return err
-	}
-	if err := manifest.Write(ctx, dir, result.Files); err != nil || !r.job.Verify {
+	if err != nil || !r.job.Verify {
 		return err
 	}
 	_, err = r.verifyPath(ctx, dir)

@@ -118,7 +118,7 @@ func (r *run) rehearseTsv(ctx context.Context, in *ingest.Stream, tool *importts
 }
 
 func (r *run) writeTsv(ctx context.Context, in *ingest.Stream, tool *importtsv.Tool) (err error) {
-	var plan filePlan
+	plan := filePlan{manifest: true}
 	if plan.dir, err = r.site.Storage.Resolve(ctx, r.job.Out); err != nil {
 		return err
 	}
@@ -141,9 +141,6 @@ func (r *run) writeTsv(ctx context.Context, in *ingest.Stream, tool *importtsv.T
 		family, _ := table.Family(name)
 		return commit.FileOptions(family)
 	}
-	built, err := r.buildFiles(ctx, in, plan)
-	if err != nil {
-		return err
-	}
-	return manifest.Write(ctx, plan.dir, built.Files)
+	_, err = r.buildFiles(ctx, in, plan)
+	return err
 }

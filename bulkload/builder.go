@@ -35,8 +35,6 @@ type BuildOptions struct {
 // Builder turns cells in any order into a folder of region-aligned HFiles with
 // a manifest. One goroutine may use it at a time. It ends with Close or Abort.
 type Builder struct {
-	ctx   context.Context
-	dir   storage.Path
 	files *regionfiles.Builder
 	batch record.Batch
 	cells int64
@@ -49,12 +47,13 @@ func NewBuilder(ctx context.Context, dir string, options BuildOptions) (*Builder
 	if err != nil {
 		return nil, err
 	}
-	b := &Builder{ctx: ctx, dir: storage.Local(dir)}
-	if err := manifest.RefuseFiles(ctx, b.dir); err != nil {
+	b, out := new(Builder), storage.Local(dir)
+	if err := manifest.RefuseFiles(ctx, out); err != nil {
 		return nil, err
 	}
 	b.files, err = regionfiles.NewBuilder(ctx, regionfiles.Options{
-		Dir: b.dir, Splits: options.Splits, Duplicates: rule, Memory: options.Memory, TempDir: options.TempDir, Threads: options.Threads,
+		Dir: out, Manifest: true, Splits: options.Splits, Duplicates: rule,
+		Memory: options.Memory, TempDir: options.TempDir, Threads: options.Threads,
 		Family: func(name string) (hfile.Options, error) {
 			if own, ok := options.Families[name]; ok {
 				return own, nil
@@ -93,11 +92,8 @@ func (b *Builder) Close() error {
 	if err := b.files.Add(&b.batch); err != nil {
 		return err
 	}
-	result, err := b.files.Finish()
-	if err != nil {
-		return err
-	}
-	return manifest.Write(b.ctx, b.dir, result.Files)
+	_, err := b.files.Finish()
+	return err
 }
 
 // Abort frees the builder and leaves no file. It does nothing after Close, so it can be deferred.

@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/hfilekit/hfilekit/internal/diskfault"
 )
 
 // File is a file being written, by one goroutine. It does not buffer.
@@ -28,7 +30,7 @@ func Create(name string) (*File, error) {
 	return &File{file: file, name: name}, nil
 }
 
-func (f *File) Write(b []byte) (int, error) { return f.file.Write(b) }
+func (f *File) Write(b []byte) (int, error) { return diskfault.Write("write", f.file, b) }
 
 // Commit syncs the file and gives it its name, replacing any file of that name.
 // Where it fails, it aborts.
@@ -37,13 +39,13 @@ func (f *File) Commit() error { return f.CommitWith(os.Rename) }
 // CommitWith is Commit with another way to give the file its name.
 func (f *File) CommitWith(rename func(from, to string) error) error {
 	defer f.Abort()
-	if err := f.file.Sync(); err != nil {
+	if err := diskfault.Try("sync", f.file.Sync); err != nil {
 		return err
 	}
-	if err := f.file.Close(); err != nil {
+	if err := diskfault.Try("close", f.file.Close); err != nil {
 		return err
 	}
-	if err := rename(f.file.Name(), f.name); err != nil {
+	if err := diskfault.Try("rename", func() error { return rename(f.file.Name(), f.name) }); err != nil {
 		return err
 	}
 	f.done = true
@@ -65,5 +67,5 @@ func SyncDir(name string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return errors.Join(diskfault.Try("sync folder", dir.Sync), dir.Close())
 }

@@ -53,6 +53,8 @@ type Options struct {
 	// MaxFileSize is the size before compression at which a new file starts, between rows.
 	MaxFileSize int64
 	Duplicates  Rule
+	// Manifest asks for Dir's manifest as the last file.
+	Manifest bool
 
 	Memory     int64
 	TempDir    string
@@ -140,8 +142,14 @@ func (b *Builder) Finish() (Result, error) {
 	if err := write(); err != nil {
 		return Result{}, err
 	}
-	b.finished = true
 	slices.SortFunc(b.result.Files, func(a, b manifest.File) int { return cmp.Compare(a.Path, b.Path) })
+	if b.options.Manifest {
+		if err := manifest.Write(b.ctx, b.options.Dir, b.result.Files); err != nil {
+			_ = b.options.Dir.Join(manifest.Name).Remove(context.WithoutCancel(b.ctx)) // It may have its name and not be durable.
+			return Result{}, err
+		}
+	}
+	b.finished = true
 	return b.result, nil
 }
 

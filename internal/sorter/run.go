@@ -7,10 +7,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"sort"
+
+	"github.com/hfilekit/hfilekit/internal/diskfault"
 )
 
 const (
@@ -33,6 +34,8 @@ type mark struct {
 	key    []byte
 	offset int64
 }
+
+func (r *run) Write(b []byte) (int, error) { return diskfault.Write("spill", r.file, b) }
 
 func (r *run) close() { _ = r.file.Close() } // Nothing in it is needed any more.
 
@@ -57,7 +60,7 @@ func writeRun(dir string, level int, expectedSize int64, fill func(*runWriter) e
 		return nil, r.explain(err)
 	}
 	w := &runWriter{run: r, spacing: expectedSize / marksPerRun}
-	w.out = bufio.NewWriterSize(r.file, int(min(expectedSize+pairHeaderSize, runWriteBuffer)))
+	w.out = bufio.NewWriterSize(r, int(min(expectedSize+pairHeaderSize, runWriteBuffer)))
 	if err = os.Remove(r.file.Name()); err != nil {
 		err = r.explain(err)
 	} else if err = fill(w); err == nil {
@@ -126,7 +129,11 @@ func (c *runCursor) fill(offset int64, atLeast int) ([]byte, error) {
 }
 
 func (c *runCursor) readAt(b []byte, offset int64) error {
-	if _, err := io.ReadFull(io.NewSectionReader(c.file, offset, int64(len(b))), b); err != nil {
+	err := diskfault.Try("read back", func() error {
+		_, err := c.file.ReadAt(b, offset)
+		return err
+	})
+	if err != nil {
 		return fmt.Errorf("reading back what was spilled to %s: %w", c.dir, err)
 	}
 	return nil

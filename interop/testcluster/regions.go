@@ -28,6 +28,12 @@ func (c *Cluster) Flush(table string) {
 	c.ask("flush", map[string]any{"table": table}, nil)
 }
 
+// Compact starts a major compaction of the table, and does not wait for it.
+func (c *Cluster) Compact(table string) {
+	c.t.Helper()
+	c.ask("compact", map[string]any{"table": table}, nil)
+}
+
 // Split makes row a region boundary. HBase splits or merges the halves of a
 // region with data only after it has compacted them.
 func (c *Cluster) Split(table, row string) {

@@ -88,6 +88,11 @@ final class Regions {
     }
   }
 
+  /** Only asks: the servers compact in their own time. */
+  void compact(Request r) throws IOException {
+    admin.majorCompact(r.tableName());
+  }
+
   void split(Request r) throws Exception {
     await("the split", () -> {
       RegionInfo region = locate(r.tableName(), r.rowKey()).getRegion();

@@ -90,6 +90,7 @@ public final class Witness {
       case "put": tables.put(r); break;
       case "grant": tables.grant(r); break;
       case "flush": regions.flush(r); break;
+      case "compact": regions.compact(r); break;
       case "split": regions.split(r); break;
       case "merge": regions.merge(r); break;
       case "move": regions.move(r); break;
