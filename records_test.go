@@ -40,7 +40,8 @@ func TestAPartitionedFolderOnHDFS(t *testing.T) {
 	c.WriteFile(dir+"/day=2/empty.csv", nil)
 	c.WriteFile(dir+"/day=2/part-00000.csv", []byte("id,v\nd,1\n"))
 	job := hfilekit.Job{Inputs: []string{dir}, HBaseSite: c.HBaseSite, RowKey: []string{"day", "id"}, KeySeparator: new("/")}
-	if keys := rowKeysOf(t, job); !slices.Equal(keys, []string{"1/a", "1/b", "1/c", "2/d"}) {
+	// The file's record b has only nulls, and so no cell.
+	if keys := rowKeysOf(t, job); !slices.Equal(keys, []string{"1/a", "1/c", "2/d"}) {
 		t.Errorf("got %q", keys)
 	}
 }

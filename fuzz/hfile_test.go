@@ -119,7 +119,7 @@ func FuzzBlockDecoders(f *testing.F) {
 		encoder := datablock.Encoder{Encoding: encoding}
 		block := encoder.Begin(nil)
 		for _, c := range cellsFrom([]byte(seedCells)) {
-			block = encoder.Append(block, &c, encoder.Last.Step(&c, false), keyvalue.TagsLength(c.Tags))
+			block = encoder.Append(block, &c, encoder.Last.Step(&c), keyvalue.TagsLength(c.Tags))
 		}
 		f.Add(uint8(i), uint8(3), encoder.End(block))
 	}

@@ -53,11 +53,11 @@ func (s *cellStats) notBiggest(c *keyvalue.Cell) int {
 	return s.biggestLength - lengthsSize - keyOverhead - len(c.Row) - len(c.Family)
 }
 
-// addRun counts the cells that followed first in a run.
-func (s *cellStats) addRun(first *keyvalue.Cell, run datablock.Run) {
-	s.cells += int64(run.Cells)
-	s.keyBytes += int64(run.Cells*(keyOverhead+len(first.Row)+len(first.Family)) + run.QualifierBytes)
-	s.valueBytes += int64(run.ValueBytes)
+// addInRow counts Puts with c's row and the time of the last one, none of them a new biggest.
+func (s *cellStats) addInRow(c *keyvalue.Cell, more datablock.Counts) {
+	s.cells += int64(more.Cells)
+	s.keyBytes += int64(more.Cells*(keyOverhead+len(c.Row)+len(c.Family)) + more.QualifierBytes)
+	s.valueBytes += int64(more.ValueBytes)
 }
 
 func (s *cellStats) addMarker(typ keyvalue.Type) {

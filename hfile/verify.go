@@ -124,9 +124,22 @@ func (v *verifier) checkBlock(entry blockindex.Entry, indexOffset int64) error {
 }
 
 func (v *verifier) checkCell(c *keyvalue.Cell) error {
+	if _, usual := v.last.InRow(c); usual && v.info.Bloom != BloomRowCol {
+		v.last.Qualifier = append(v.last.Qualifier[:0], c.Qualifier...)
+		v.stats.cells++ // It changes nothing else that is checked.
+	} else if err := v.checkAnyCell(c); err != nil {
+		return err
+	}
+	if v.visit == nil {
+		return nil
+	}
+	return v.visit(c)
+}
+
+func (v *verifier) checkAnyCell(c *keyvalue.Cell) error {
 	var step datablock.Step
 	if v.stats.cells > 0 {
-		step = v.last.Step(c, false)
+		step = v.last.Step(c)
 		if !bytes.Equal(c.Family, v.last.Family) {
 			return v.corrupt(v.previousOffset, "cell %d, %s, is of another family than %s", v.stats.cells+1, c, v.last.Cell)
 		}
@@ -136,10 +149,7 @@ func (v *verifier) checkCell(c *keyvalue.Cell) error {
 	}
 	v.last.Set(c, step)
 	v.stats.add(c, keyvalue.TagsLength(c.Tags))
-	if err := v.filters.check(c, step); err != nil || v.visit == nil {
-		return err
-	}
-	return v.visit(c)
+	return v.filters.check(c, step)
 }
 
 // checkMetadata checks the values by which HBase decides to skip a file, or a part of it.

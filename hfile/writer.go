@@ -24,6 +24,7 @@ type Writer struct {
 	err     error
 
 	encoder    datablock.Encoder
+	shortCuts  bool // a later Put of a row needs nothing but its bytes
 	filters    filterWriter
 	stats      cellStats
 	info       fileInfo
@@ -67,41 +68,69 @@ func newWriter(out io.Writer, options Options) *Writer {
 		info:     bulkFileInfo(options),
 		pipeline: newPipeline(newOutput(out, options), options),
 	}
-	w.segment = w.pipeline.current()
+	w.segment, w.shortCuts = w.pipeline.current(), w.encoder.HasShortCuts() && options.Bloom != BloomRowCol
 	return w
 }
 
 // Append adds a cell, which must not sort before the previous one (see
 // keyvalue.Compare) and must be of the same family. It copies the cell, so the
 // caller may reuse its buffers.
-func (w *Writer) Append(c keyvalue.Cell) error { return w.append(&c, false) }
+func (w *Writer) Append(c keyvalue.Cell) error { return w.append(&c) }
 
 // AppendBatch adds cells as Append does, and returns how many it added before
 // any error. It is fastest where the cells of a row share one Row slice.
 func (w *Writer) AppendBatch(cells []keyvalue.Cell) (int, error) {
-	for i := 0; i < len(cells); i++ {
-		c := &cells[i]
-		if err := w.append(c, i > 0 && datablock.SameSlice(c.Row, cells[i-1].Row)); err != nil {
+	for i := range cells {
+		if err := w.append(&cells[i]); err != nil {
 			return i, err
-		}
-		if i+1 < len(cells) && c.Type == keyvalue.Put && len(c.Tags) == 0 && w.options.Bloom != BloomRowCol {
-			var run datablock.Run
-			w.segment.raw, run = w.encoder.AppendRun(w.segment.raw, cells[i:], w.options.BlockSize, w.stats.notBiggest(c))
-			w.stats.addRun(c, run)
-			i += run.Cells
 		}
 	}
 	return len(cells), nil
 }
 
-func (w *Writer) append(c *keyvalue.Cell, sameRow bool) error {
+func init() {
+	datablock.AppendRow = func(w any, row *datablock.Row) error { return w.(*Writer).appendRow(row) }
+}
+
+func (w *Writer) appendRow(row *datablock.Row) error {
+	var c keyvalue.Cell
+	first := true
+	for keyValue := range row.KeyValues() {
+		row.Parse(&c, keyValue)
+		if err := w.append(&c); err != nil {
+			return err
+		}
+		if first && w.shortCuts && row.Biggest() <= w.stats.notBiggest(&c) &&
+			w.encoder.Size(w.segment.raw)+row.Size() < w.options.BlockSize {
+			var rest datablock.Counts
+			w.segment.raw, rest = w.encoder.AppendRest(w.segment.raw, row)
+			w.stats.addInRow(&c, rest)
+			return nil
+		}
+		first = false
+	}
+	return nil
+}
+
+func (w *Writer) append(c *keyvalue.Cell) error {
 	if w.err != nil {
 		return w.err
 	}
+	if w.shortCuts && len(c.Qualifier)+len(c.Value) <= w.stats.notBiggest(c) && w.encoder.Size(w.segment.raw) < w.options.BlockSize {
+		if shared, ok := w.encoder.Last.InRow(c); ok {
+			w.segment.raw = w.encoder.AppendInRow(w.segment.raw, c, shared)
+			w.stats.addInRow(c, datablock.Counts{Cells: 1, QualifierBytes: len(c.Qualifier), ValueBytes: len(c.Value)})
+			return nil
+		}
+	}
+	return w.appendAny(c)
+}
+
+func (w *Writer) appendAny(c *keyvalue.Cell) error {
 	if err := c.Validate(); err != nil {
 		return fmt.Errorf("cell %d: %w", w.stats.cells+1, err)
 	}
-	step := w.encoder.Last.Step(c, sameRow)
+	step := w.encoder.Last.Step(c)
 	if step.Order <= 0 || !bytes.Equal(c.Family, w.encoder.Last.Family) {
 		if err := w.checkUnusual(c, step); err != nil {
 			return err

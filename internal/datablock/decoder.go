@@ -30,6 +30,7 @@ type Decoder struct {
 
 	in         javaio.Cursor
 	started    bool   // a cell of this block has been read
+	emptySize  uint8  // of Format.emptyEnd
 	key        []byte // the delta encodings rebuild each key here
 	family     []byte // with its length
 	rowIndex   javaio.Cursor
@@ -39,7 +40,7 @@ type Decoder struct {
 // Reset starts on a block.
 func (d *Decoder) Reset(payload []byte) error {
 	d.in, d.rowIndex = javaio.Cursor{Data: payload}, javaio.Cursor{}
-	d.started, d.key, d.dictionary.size = false, d.key[:0], 0
+	d.started, d.key, d.dictionary.size, d.emptySize = false, d.key[:0], 0, d.emptyEnd()
 	d.Cell = keyvalue.Cell{Tags: d.Cell.Tags[:0]}
 	if d.Encoding != None {
 		if id := Encoding(d.in.Uint16()); id != d.Encoding {
@@ -65,21 +66,30 @@ func (d *Decoder) Reset(payload []byte) error {
 func (d *Decoder) More() bool { return d.in.At < len(d.in.Data) }
 
 // Next reads a cell.
-func (d *Decoder) Next() error {
-	var err error
-	if d.Encoding.isDelta() {
-		err = d.nextDelta()
-	} else {
-		err = d.nextPlain()
+func (d *Decoder) Next() (err error) {
+	switch {
+	case !d.Encoding.isDelta():
+		err = d.readPlain()
+	case d.Encoding != FastDiff || !d.readFastDiffInRow():
+		err = d.readDelta()
 	}
-	d.started = true
+	d.started, d.Cell.Tags = true, d.Cell.Tags[:0]
+	// Most cells end in zeros: no tags, and the sequence id 0.
+	if in := d.in.Data[d.in.At:]; len(in) >= 4 && binary.LittleEndian.Uint32(in)<<(32-8*d.emptySize) == 0 {
+		d.in.At, d.SequenceID = d.in.At+int(d.emptySize), 0
+	} else if err == nil {
+		err = d.readEnd()
+	}
 	if d.in.Failed {
 		return errLengths
+	}
+	if d.Encoding == RowIndexV1 && err == nil && !d.More() && d.rowIndex.Remaining() > 0 {
+		return errRowIndex
 	}
 	return err
 }
 
-func (d *Decoder) nextDelta() error {
+func (d *Decoder) readDelta() error {
 	switch d.Encoding {
 	case Prefix:
 		d.readPrefix()
@@ -88,21 +98,39 @@ func (d *Decoder) nextDelta() error {
 	default:
 		d.readFastDiff()
 	}
-	err := keyvalue.ParseKey(&d.Cell, d.key)
-	d.Cell.Tags = d.Cell.Tags[:0]
-	if d.Tags && err == nil {
-		switch size := d.in.Uvarint31(); {
-		case size == 0:
-		case d.CompressedTags:
-			d.Cell.Tags, err = d.dictionary.readTags(d.Cell.Tags, &d.in, size)
-		default:
-			d.Cell.Tags, err = keyvalue.ParseTags(d.Cell.Tags, d.in.Bytes(size))
-		}
+	return keyvalue.ParseKey(&d.Cell, d.key)
+}
+
+// readEnd reads what follows a value: the tags and the sequence id, where the file has them.
+func (d *Decoder) readEnd() (err error) {
+	size := 0
+	if d.Tags && d.Encoding.isDelta() {
+		size = d.in.Uvarint31()
+	} else if d.Tags {
+		size = d.in.Uint16()
+	}
+	if size > 0 && d.CompressedTags && d.Encoding.isDelta() {
+		d.Cell.Tags, err = d.dictionary.readTags(d.Cell.Tags, &d.in, size)
+	} else if size > 0 {
+		d.Cell.Tags, err = keyvalue.ParseTags(d.Cell.Tags, d.in.Bytes(size))
 	}
 	if d.SequenceIDs {
 		d.SequenceID = d.in.HadoopVLong()
 	}
 	return err
+}
+
+// emptyEnd returns the size of a cell's end where that holds no tags and the sequence id 0.
+func (f Format) emptyEnd() (size uint8) {
+	if f.SequenceIDs {
+		size++
+	}
+	if f.Tags && f.Encoding.isDelta() {
+		size++
+	} else if f.Tags {
+		size += 2
+	}
+	return size
 }
 
 // readRowAndQualifier rebuilds the key up to its timestamp from the shared bytes

@@ -2,6 +2,7 @@ package datablock
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math/bits"
 
 	"github.com/hfilekit/hfilekit/keyvalue"
@@ -46,25 +47,70 @@ func (e *Encoder) appendFastDiff(dst []byte, c *keyvalue.Cell, step Step, keyLen
 	return append(dst, c.Value...)
 }
 
-// appendFastDiffInRun appends a whole cell that differs from the previous one only in qualifier and value.
-func (e *Encoder) appendFastDiffInRun(dst []byte, c *keyvalue.Cell, keyLen, sharedQualifier int) []byte {
-	flagsAt, flags := len(dst), byte(fastSharedTimeMask|fastSameKeyLen|fastSameValueLen|fastSameType)
+// fastInRow are the flags of every cell of which LastKey.InRow holds.
+const fastInRow = fastSharedTimeMask | fastSameType
+
+// appendFastDiffInRow appends all of such a cell. rest is its qualifier after the shared bytes.
+func (e *Encoder) appendFastDiffInRow(dst []byte, shared int, rest, value []byte) []byte {
+	shared += len(e.Last.head)
+	flagsAt, flags := len(dst), byte(fastInRow|fastSameKeyLen|fastSameValueLen)
 	dst = append(dst, 0)
-	if keyLen != e.keyLen {
+	if keyLen := shared + len(rest) + timeAndTypeSize; keyLen != e.keyLen {
 		dst, flags, e.keyLen = appendLength(dst, keyLen), flags&^fastSameKeyLen, keyLen
 	}
-	if len(c.Value) != e.valueLen {
-		dst, flags, e.valueLen = appendLength(dst, len(c.Value)), flags&^fastSameValueLen, len(c.Value)
-	} else if bytes.Equal(c.Value, dst[e.valueAt:e.valueAt+e.valueLen]) {
+	if len(value) != e.valueLen {
+		dst, flags, e.valueLen = appendLength(dst, len(value)), flags&^fastSameValueLen, len(value)
+	} else if previous := dst[e.valueAt:][:len(value)]; len(value) == 0 || value[0] == previous[0] && string(value) == string(previous) {
 		flags |= fastSameValue
 	}
 	dst[flagsAt] = flags
-	dst = append(appendLength(dst, len(e.Last.head)+sharedQualifier), c.Qualifier[sharedQualifier:]...)
-	if dst = append(dst, byte(c.Timestamp)); flags&fastSameValue == 0 {
+	if dst = appendLength(dst, shared); len(rest) == 1 {
+		dst = append(dst, rest[0])
+	} else {
+		dst = append(dst, rest...)
+	}
+	if dst = append(dst, byte(e.Last.Timestamp)); flags&fastSameValue == 0 {
 		e.valueAt = len(dst)
-		dst = append(dst, c.Value...)
+		dst = append(dst, value...)
 	}
 	return append(dst, 0, 0)
+}
+
+// readFastDiffInRow reads a cell that has the previous one's row, type and
+// nearly its time, and lengths of one byte. For any other it reports false.
+func (d *Decoder) readFastDiffInRow() bool {
+	in, c := d.in.Data[d.in.At:], &d.Cell
+	if len(in) < 4 || in[0]&fastInRow != fastInRow || !d.started {
+		return false
+	}
+	flags, at, keyLen, valueLen, lengthBytes := in[0], 1, len(d.key), len(c.Value), byte(0)
+	if flags&fastSameKeyLen == 0 {
+		keyLen, lengthBytes, at = int(in[at]), in[at], at+1
+	}
+	if flags&fastSameValueLen == 0 {
+		valueLen, lengthBytes, at = int(in[at]), lengthBytes|in[at], at+1
+	}
+	shared, headLen, qualifierEnd := int(in[at]), 3+len(c.Row)+len(c.Family), keyLen-timeAndTypeSize
+	timeAt := at + 1 + qualifierEnd - shared
+	end := timeAt + 1
+	if flags&fastSameValue == 0 {
+		end += valueLen
+	}
+	if lengthBytes|in[at] >= 0x80 || shared < headLen || shared > min(qualifierEnd, len(d.key)-timeAndTypeSize) ||
+		keyLen > cap(d.key) || end > len(in) {
+		return false
+	}
+	key := d.key[:keyLen]
+	copy(key[shared:], in[at+1:timeAt])
+	c.Timestamp = c.Timestamp&^0xFF | int64(in[timeAt])
+	binary.BigEndian.PutUint64(key[qualifierEnd:], uint64(c.Timestamp))
+	key[keyLen-1] = byte(c.Type)
+	d.key, c.Qualifier = d.key[:keyLen], key[headLen:qualifierEnd:qualifierEnd]
+	if flags&fastSameValue == 0 {
+		c.Value = in[timeAt+1 : end : end]
+	}
+	d.in.At += end
+	return true
 }
 
 func (d *Decoder) readFastDiff() {

@@ -1,7 +1,6 @@
 package datablock
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/binary"
 	"math"
@@ -25,11 +24,9 @@ type Step struct {
 	shared     int // the bytes in common of the qualifiers if SameRow, else of the rows
 }
 
-// Step compares c, a cell of the same family, with the last key. sameRow may be
-// set where the rows are known to be equal.
-func (k *LastKey) Step(c *keyvalue.Cell, sameRow bool) Step {
-	if !sameRow && !bytes.Equal(c.Row, k.Row) {
-		shared, order := comparePrefix(c.Row, k.Row)
+// Step compares c, a cell of the same family, with the last key.
+func (k *LastKey) Step(c *keyvalue.Cell) Step {
+	if shared, order := comparePrefix(c.Row, k.Row); order != 0 {
 		return Step{Order: order, shared: shared}
 	}
 	shared, order := comparePrefix(c.Qualifier, k.Qualifier)
@@ -38,6 +35,17 @@ func (k *LastKey) Step(c *keyvalue.Cell, sameRow bool) Step {
 		step.Order = cmp.Or(cmp.Compare(k.Timestamp, c.Timestamp), cmp.Compare(k.Type, c.Type))
 	}
 	return step
+}
+
+// InRow reports whether c is the usual next cell, which needs few checks: a Put
+// without tags that differs from the last Put only in its value and in a later
+// qualifier. shared is the bytes that the qualifiers have in common.
+func (k *LastKey) InRow(c *keyvalue.Cell) (shared int, ok bool) {
+	if c.Timestamp != k.Timestamp || c.Type != keyvalue.Put || k.Type != keyvalue.Put || len(c.Tags) > 0 {
+		return 0, false
+	}
+	shared, order := comparePrefix(c.Qualifier, k.Qualifier)
+	return shared, order > 0 && string(c.Row) == string(k.Row) && string(c.Family) == string(k.Family)
 }
 
 // Set makes c's key the last one.

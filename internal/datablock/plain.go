@@ -51,29 +51,23 @@ func (d *Decoder) splitRowIndex() {
 	d.in = javaio.Cursor{Data: cells, Failed: d.in.Failed || body.Failed || body.Remaining() > 0}
 }
 
-func (d *Decoder) nextPlain() error {
+func (d *Decoder) readPlain() error {
 	start, previousRow := d.in.At, d.Cell.Row
-	keyLen, valueLen := d.in.Int32(), d.in.Int32()
-	if err := keyvalue.ParseKey(&d.Cell, d.in.Bytes(keyLen)); err != nil {
+	in := d.in.Data[start:]
+	if len(in) < 8 {
+		return errLengths
+	}
+	keyEnd := 8 + uint64(binary.BigEndian.Uint32(in))
+	end := keyEnd + uint64(binary.BigEndian.Uint32(in[4:]))
+	if end > uint64(len(in)) {
+		return errLengths
+	}
+	d.Cell.Value, d.in.At = in[keyEnd:end:end], start+int(end)
+	if err := keyvalue.ParseKey(&d.Cell, in[8:keyEnd]); err != nil || d.Encoding != RowIndexV1 {
 		return err
 	}
-	d.Cell.Value, d.Cell.Tags = d.in.Bytes(valueLen), d.Cell.Tags[:0]
-	if d.Tags {
-		if size := d.in.Uint16(); size > 0 {
-			var err error
-			if d.Cell.Tags, err = keyvalue.ParseTags(d.Cell.Tags, d.in.Bytes(size)); err != nil {
-				return err
-			}
-		}
-	}
-	if d.SequenceIDs {
-		d.SequenceID = d.in.HadoopVLong()
-	}
-	if d.Encoding == RowIndexV1 {
-		newRow := !d.started || !bytes.Equal(previousRow, d.Cell.Row)
-		if newRow && d.rowIndex.Int32() != start || d.rowIndex.Failed || !d.More() && d.rowIndex.Remaining() > 0 {
-			return errRowIndex
-		}
+	if newRow := !d.started || !bytes.Equal(previousRow, d.Cell.Row); newRow && d.rowIndex.Int32() != start || d.rowIndex.Failed {
+		return errRowIndex
 	}
 	return nil
 }

@@ -65,27 +65,6 @@ func (t *Tally) Add(c *keyvalue.Cell) {
 	if t.file.Cells == 0 || !bytes.Equal(c.Row, t.lastRow) {
 		t.startRow(c)
 	}
-	t.add(c)
-}
-
-// AddRow counts one or more cells of one row.
-func (t *Tally) AddRow(cells []keyvalue.Cell) {
-	t.Add(&cells[0])
-	for i := 1; i < len(cells); i++ {
-		t.add(&cells[i])
-	}
-}
-
-func (t *Tally) startRow(c *keyvalue.Cell) {
-	if t.file.Cells == 0 {
-		t.file.Family, t.file.FirstRow = escape.String(c.Family), escape.String(c.Row)
-	}
-	t.head = datablock.AppendHead(t.head[:0], c)
-	t.lastRow = t.head[2:][:len(c.Row)]
-	t.file.Rows++
-}
-
-func (t *Tally) add(c *keyvalue.Cell) {
 	if len(c.Tags) == 0 {
 		t.pending = datablock.AppendKeyValue(t.pending, t.head, c)
 	} else {
@@ -95,6 +74,26 @@ func (t *Tally) add(c *keyvalue.Cell) {
 		t.hashPending()
 	}
 	t.file.Cells++
+}
+
+// AddRow counts a row's cells, which are the first of that row.
+func (t *Tally) AddRow(row *datablock.Row) {
+	t.startRow(row.Key())
+	var sum uint64
+	for cell := range row.KeyValues() {
+		sum += xxhash.Sum64(cell)
+	}
+	t.file.Digest += Digest(sum)
+	t.file.Cells += int64(row.Len())
+}
+
+func (t *Tally) startRow(c *keyvalue.Cell) {
+	if t.file.Cells == 0 {
+		t.file.Family, t.file.FirstRow = escape.String(c.Family), escape.String(c.Row)
+	}
+	t.head = datablock.AppendHead(t.head[:0], c)
+	t.lastRow = t.head[2:][:len(c.Row)]
+	t.file.Rows++
 }
 
 func (t *Tally) hashPending() {

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"sync"
 	"sync/atomic"
+
+	"github.com/hfilekit/hfilekit/internal/datablock"
 )
 
 // Column is the number of a family and qualifier in a job's Columns.
@@ -43,7 +45,7 @@ func (c *Columns) Number(family, qualifier []byte) Column {
 	if c.numbers == nil {
 		c.numbers = map[[2]string]Column{}
 	}
-	names, name := c.snapshot(), columnName{bytes.Clone(family), bytes.Clone(qualifier)}
+	names, name := c.snapshot(), columnName{bytes.Clone(family), append(make([]byte, 0, datablock.ShortField), qualifier...)}
 	if last := len(names) - 1; last >= 0 && bytes.Equal(names[last].family, family) {
 		name.family = names[last].family // One slice is quicker to compare than two equal ones.
 	}

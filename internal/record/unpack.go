@@ -1,11 +1,16 @@
 package record
 
 import (
+	"bytes"
 	"encoding/binary"
 	"slices"
 
+	"github.com/hfilekit/hfilekit/internal/datablock"
 	"github.com/hfilekit/hfilekit/keyvalue"
 )
+
+// maxRowFamilies bounds the memory of UnpackRows.
+const maxRowFamilies = 8
 
 // Unpacker turns records back into cells. One goroutine may use it at a time.
 type Unpacker struct {
@@ -14,6 +19,7 @@ type Unpacker struct {
 
 	names []columnName
 	tags  []keyvalue.Tag
+	rows  []*datablock.Row
 }
 
 // Reset forgets the cells and keeps their memory.
@@ -43,18 +49,58 @@ func (u *Unpacker) UnpackCells(row, r []byte) {
 		u.Cells = slices.Grow(u.Cells, 1)[:n+1]
 		c := &u.Cells[n]
 		c.Row, c.Type, c.Timestamp, c.Tags = row, typ, int64(timestamp), tags
-		if column := int(head >> 1); column == int(NoColumn) {
+		if Column(head>>1) == NoColumn {
 			c.Family, at = bytesAt(r, at)
 			c.Qualifier, at = bytesAt(r, at)
 		} else {
-			if column > len(u.names) {
-				u.names = u.Columns.snapshot()
-			}
-			name := &u.names[column-1]
+			name := u.name(head)
 			c.Family, c.Qualifier = name.family, name.qualifier
 		}
 		c.Value, at = bytesAt(r, at)
 	}
+}
+
+// UnpackRows is the quick way with the usual record: Puts of one time, without
+// tags, in ascending numbered columns. It returns a Row for each family, valid until the next call.
+func (u *Unpacker) UnpackRows(key, r []byte) (rows []*datablock.Row, usual bool) {
+	head, at := uvarintAt(r, 0)
+	typ := keyvalue.Type(r[at])
+	timestamp, at := uvarintAt(r, at+1)
+	if tagsLength := r[at]; typ != keyvalue.Put || tagsLength != 0 {
+		return nil, false
+	}
+	var row *datablock.Row
+	var family []byte
+	count := 0
+	for head, at = head&^1, at+1; head&1 == 0 && Column(head>>1) != NoColumn; head, at = uvarintAt(r, at) {
+		name := u.name(head)
+		if !datablock.SameSlice(name.family, family) && !bytes.Equal(name.family, family) {
+			if bytes.Compare(name.family, family) < 0 || count == maxRowFamilies {
+				break
+			}
+			if count == len(u.rows) {
+				u.rows = append(u.rows, new(datablock.Row))
+			}
+			row, family, count = u.rows[count], name.family, count+1
+			row.Begin(key, family, int64(timestamp))
+		}
+		length, start := uvarintAt(r, at)
+		if at = start + int(length); !row.Add(name.qualifier, r[start:at]) {
+			break
+		}
+		if at == len(r) {
+			return u.rows[:count], true
+		}
+	}
+	return nil, false
+}
+
+// name returns the numbered column of a cell's head.
+func (u *Unpacker) name(head uint64) *columnName {
+	if int(head>>1) > len(u.names) {
+		u.names = u.Columns.snapshot()
+	}
+	return &u.names[head>>1-1]
 }
 
 func (u *Unpacker) unpackTags(packed []byte) []keyvalue.Tag {

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/hfilekit/hfilekit/hfile"
+	"github.com/hfilekit/hfilekit/internal/datablock"
 	"github.com/hfilekit/hfilekit/internal/escape"
 	"github.com/hfilekit/hfilekit/internal/manifest"
 	"github.com/hfilekit/hfilekit/internal/storage"
@@ -63,9 +64,25 @@ func (s *fileSet) write(cells []keyvalue.Cell) error {
 		if _, err := f.writer.AppendBatch(cells[:count]); err != nil {
 			return s.explain(f, err)
 		}
-		f.tally.AddRow(cells[:count])
+		for i := range count {
+			f.tally.Add(&cells[i])
+		}
 		f.lastRow, cells = s.rows, cells[count:]
 	}
+	return nil
+}
+
+// writeWhole appends all that the current row has in one family.
+func (s *fileSet) writeWhole(row *datablock.Row) error {
+	f, err := s.fileFor(row.Key().Family)
+	if err != nil {
+		return err
+	}
+	if err := datablock.AppendRow(f.writer, row); err != nil {
+		return s.explain(f, err)
+	}
+	f.tally.AddRow(row)
+	f.lastRow = s.rows
 	return nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"unsafe"
 
+	"github.com/hfilekit/hfilekit/internal/datablock"
 	"github.com/hfilekit/hfilekit/internal/record"
 	"github.com/hfilekit/hfilekit/keyvalue"
 )
@@ -19,6 +20,7 @@ type rowWriter struct {
 	unpacker record.Unpacker
 	row      []byte
 	packed   []byte    // the row's records, which the unpacker's cells point into
+	lone     bool      // packed is one record, which has not been unpacked
 	giant    *giantRow // takes the cells of a row that outgrows memory
 }
 
@@ -37,8 +39,11 @@ func (w *rowWriter) add(row, cells []byte) error {
 		if err := w.endRow(); err != nil {
 			return err
 		}
-		w.row = append(w.row[:0], row...)
-	} else if int64(len(w.packed)+len(cells))+cellMemory*int64(len(w.unpacker.Cells)) > w.files.rowMemory() {
+		w.row, w.packed, w.lone = append(w.row[:0], row...), append(w.packed, cells...), true
+		return nil
+	}
+	w.unpackLone()
+	if int64(len(w.packed)+len(cells))+cellMemory*int64(len(w.unpacker.Cells)) > w.files.rowMemory() {
 		if err := w.moveToGiant(); err != nil {
 			return err
 		}
@@ -47,6 +52,13 @@ func (w *rowWriter) add(row, cells []byte) error {
 	w.packed = append(w.packed, cells...)
 	w.unpacker.UnpackCells(w.row, w.packed[start:])
 	return nil
+}
+
+func (w *rowWriter) unpackLone() {
+	if w.lone {
+		w.unpacker.UnpackCells(w.row, w.packed)
+		w.lone = false
+	}
 }
 
 func (w *rowWriter) moveToGiant() error {
@@ -59,11 +71,18 @@ func (w *rowWriter) moveToGiant() error {
 
 func (w *rowWriter) forgetCells() {
 	w.unpacker.Reset()
-	w.packed = w.packed[:0]
+	w.packed, w.lone = w.packed[:0], false
 }
 
 func (w *rowWriter) endRow() error {
 	w.files.rows++
+	if w.lone {
+		if families, usual := w.unpacker.UnpackRows(w.row, w.packed); usual {
+			w.forgetCells()
+			return w.writeWhole(families)
+		}
+		w.unpackLone()
+	}
 	if w.giant != nil {
 		defer w.closeGiant()
 		if err := w.moveToGiant(); err != nil {
@@ -77,6 +96,15 @@ func (w *rowWriter) endRow() error {
 	}
 	w.forgetCells()
 	return err
+}
+
+func (w *rowWriter) writeWhole(families []*datablock.Row) error {
+	for _, row := range families {
+		if err := w.files.writeWhole(row); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (w *rowWriter) closeGiant() {

@@ -1,0 +1,84 @@
+package regionfiles_test
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/hfilekit/hfilekit/hfile"
+	"github.com/hfilekit/hfilekit/internal/celltest"
+	"github.com/hfilekit/hfilekit/internal/record"
+	"github.com/hfilekit/hfilekit/internal/regionfiles"
+	"github.com/hfilekit/hfilekit/internal/storage"
+	"github.com/hfilekit/hfilekit/keyvalue"
+)
+
+// wholeRows packs each row as one record, with sizes on both sides of every short cut's bound.
+func wholeRows(columns *record.Columns) (batch record.Batch, cells []keyvalue.Cell) {
+	r := rand.New(rand.NewPCG(1, 2))
+	qualifiers := []string{"", "a", "ab", "b", strings.Repeat("c", 32), strings.Repeat("c", 33), strings.Repeat("d", 200), "e"}
+	sizes := []int{0, 0, 1, 16, 16, 16, 31, 32, 33, 127, 128, 700}
+	for i := range 1500 {
+		row, timestamp := fmt.Sprintf("%05d%s", i, strings.Repeat("r", []int{0, 38, 39, 40, 300}[r.IntN(5)])), r.Int64N(3)<<(8*r.IntN(7))
+		batch.Begin([]byte(row))
+		batch.SetAttributes(keyvalue.Put, timestamp, nil)
+		for _, family := range []string{"f", "g"} {
+			for _, qualifier := range qualifiers {
+				size := sizes[r.IntN(len(sizes))]
+				if r.IntN(2000) == 0 {
+					size = 32<<10 - r.IntN(2000)
+				}
+				if qualifier == "e" || r.IntN(3) > 0 {
+					c := put(row, family, qualifier, timestamp, strings.Repeat(string(rune('x'+r.IntN(2))), size))
+					batch.Add(columns.Number(c.Family, c.Qualifier), c.Value)
+					cells = append(cells, c)
+				}
+			}
+		}
+		batch.End()
+	}
+	return batch, cells
+}
+
+func TestWholeRowsGiveTheBytesOfSingleCells(t *testing.T) {
+	for _, encoding := range []hfile.Encoding{hfile.NoEncoding, hfile.Prefix, hfile.Diff, hfile.FastDiff, hfile.RowIndexV1} {
+		for _, bloom := range []hfile.Bloom{hfile.BloomRow, hfile.BloomRowCol} {
+			var columns record.Columns
+			batch, cells := wholeRows(&columns)
+			dir, options := t.TempDir(), hfile.Options{Created: time.UnixMilli(1), BlockSize: 8192, Encoding: encoding, Bloom: bloom}
+			builder, err := regionfiles.NewBuilder(t.Context(), regionfiles.Options{
+				Dir: storage.Local(dir), TempDir: t.TempDir(), Columns: &columns, Regions: 1,
+				Family: func(string) (hfile.Options, error) { return options, nil },
+			})
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer builder.Abort()
+			if err := builder.Add(&batch); err != nil {
+				t.Fatal(err)
+			}
+			b := built{content: map[string][]byte{}}
+			if b.Result, err = builder.Finish(); err != nil {
+				t.Fatal(err)
+			}
+			for _, file := range b.Files {
+				if b.content[file.Path], err = os.ReadFile(filepath.Join(dir, file.Path)); err != nil {
+					t.Fatal(err)
+				}
+				held := slices.DeleteFunc(slices.Clone(cells), func(c keyvalue.Cell) bool {
+					return string(c.Family) != file.Family || string(c.Row) < file.FirstRow || string(c.Row) > file.LastRow
+				})
+				if !bytes.Equal(b.content[file.Path], celltest.Encode(t, held, options)) {
+					t.Errorf("%s under %s and %s differs from the same cells written one by one", file.Path, encoding, bloom)
+				}
+			}
+			celltest.RequireEqual(t, b.cells(t), cells)
+		}
+	}
+}
