@@ -99,19 +99,25 @@ func (r *blockReader) read(offset int64) (block, error) {
 	return block{h, offset, b[headerSize:h.checkedSize]}, nil
 }
 
-func (r *blockReader) payload(b block) ([]byte, error) {
-	c := codecs[r.compression]
-	if c == codec.None && len(b.stored) == b.uncompressedSize {
+func (r *blockReader) payload(b block) (_ []byte, err error) {
+	if r.compression == NoCompression && len(b.stored) == b.uncompressedSize {
 		return b.stored, nil
 	}
-	if r.compression == Zstd {
+	r.decompressed, err = r.decompress(r.decompressed, b)
+	return r.decompressed, err
+}
+
+// decompress returns a block's payload, in buffer's memory if it fits. It does not touch the file.
+func (s *source) decompress(buffer []byte, b block) ([]byte, error) {
+	c := codecs[s.compression]
+	if s.compression == Zstd {
 		c = codec.ZstdOf(b.stored, b.uncompressedSize)
 	}
-	var err error
-	if r.decompressed, err = c.Decompress(r.decompressed, b.stored, b.uncompressedSize); err != nil {
-		return nil, r.corrupt(b.offset, "the %s block does not decompress as %s: %v", b.kind, r.compression, err)
+	payload, err := c.Decompress(buffer, b.stored, b.uncompressedSize)
+	if err != nil {
+		return nil, s.corrupt(b.offset, "the %s block does not decompress as %s: %v", b.kind, s.compression, err)
 	}
-	return r.decompressed, nil
+	return payload, nil
 }
 
 // load reads a block of a known kind into memory of its own.

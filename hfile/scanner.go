@@ -1,6 +1,7 @@
 package hfile
 
 import (
+	"errors"
 	"sort"
 
 	"github.com/hfilekit/hfilekit/blockindex"
@@ -12,10 +13,9 @@ import (
 // goroutine may use it at a time.
 type Scanner struct {
 	reader  *Reader
-	blocks  blockReader
+	blocks  dataBlocks
 	decoder datablock.Decoder
 	block   block // the one being decoded
-	next    int64 // the offset of the block after it
 	cells   int64
 	sought  bool
 	held    bool // Seek has decoded the cell that Next is to return
@@ -26,7 +26,7 @@ type Scanner struct {
 func (r *Reader) Scan() *Scanner {
 	return &Scanner{
 		reader:  r,
-		blocks:  blockReader{source: &r.source, ahead: readAhead},
+		blocks:  dataBlocks{reader: blockReader{source: &r.source, ahead: readAhead}, end: r.trailer.rootIndexOffset},
 		decoder: datablock.Decoder{Format: r.format},
 	}
 }
@@ -59,35 +59,23 @@ func (s *Scanner) SequenceID() int64 { return s.decoder.SequenceID }
 func (s *Scanner) Err() error { return s.err }
 
 func (s *Scanner) nextBlock() bool {
-	r := s.reader
-	for s.next < r.trailer.rootIndexOffset {
-		if s.block, s.err = s.blocks.read(s.next); s.err != nil {
-			return false
+	r, b := s.reader, s.blocks.next()
+	switch {
+	case errors.Is(b.err, errNoMoreBlocks):
+		if !s.sought && s.cells != r.trailer.cells {
+			s.err = r.corrupt(r.end, "the file has %d cells, and its trailer says %d", s.cells, r.trailer.cells)
 		}
-		if s.next = s.block.end(); s.block.kind.isData() {
-			s.err = s.startDecoding()
-			return s.err == nil
+	case b.err != nil:
+		s.err = b.err
+	case b.kind != dataKind(r.info.Encoding):
+		s.err = r.corrupt(b.offset, "a %s block is in a file whose encoding is %s", b.kind, r.info.Encoding)
+	default:
+		s.block = b.block
+		if err := s.decoder.Reset(b.payload); err != nil {
+			s.err = r.corrupt(b.offset, "%v", err)
 		}
 	}
-	if !s.sought && s.cells != r.trailer.cells {
-		s.err = r.corrupt(r.end, "the file has %d cells, and its trailer says %d", s.cells, r.trailer.cells)
-	}
-	return false
-}
-
-func (s *Scanner) startDecoding() error {
-	r := s.reader
-	if s.block.kind != dataKind(r.info.Encoding) {
-		return r.corrupt(s.block.offset, "a %s block is in a file whose encoding is %s", s.block.kind, r.info.Encoding)
-	}
-	payload, err := s.blocks.payload(s.block)
-	if err != nil {
-		return err
-	}
-	if err := s.decoder.Reset(payload); err != nil {
-		return r.corrupt(s.block.offset, "%v", err)
-	}
-	return nil
+	return b.err == nil && s.err == nil
 }
 
 // SeekRow moves, in either direction, to just before the first cell of row or of a later row.
@@ -101,11 +89,12 @@ func (s *Scanner) Seek(key keyvalue.Cell) {
 	}
 	key = key.Clone() // It may be the scanner's own cell.
 	s.sought, s.held = true, false
-	if s.next, s.err = s.reader.findBlock(&key); s.err != nil {
+	offset, err := s.reader.findBlock(&key)
+	if s.err = err; err != nil {
 		return
 	}
-	s.blocks.ahead = 0 // Another seek may follow at once.
-	defer func() { s.blocks.ahead = readAhead }()
+	s.blocks.seek(offset)
+	defer s.blocks.stream()
 	if !s.nextBlock() {
 		return
 	}

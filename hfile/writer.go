@@ -78,7 +78,7 @@ func newWriter(out io.Writer, options Options) *Writer {
 func (w *Writer) Append(c keyvalue.Cell) error { return w.append(&c) }
 
 // AppendBatch adds cells as Append does, and returns how many it added before
-// any error. It is fastest where the cells of a row share one Row slice.
+// any error.
 func (w *Writer) AppendBatch(cells []keyvalue.Cell) (int, error) {
 	for i := range cells {
 		if err := w.append(&cells[i]); err != nil {

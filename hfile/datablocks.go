@@ -1,0 +1,136 @@
+package hfile
+
+import (
+	"errors"
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/hfilekit/hfilekit/internal/guard"
+)
+
+// A scan has at most maxBatches of about batchSize uncompressed bytes ahead of it.
+const (
+	batchSize  = 256 << 10
+	maxBatches = 8
+)
+
+var errNoMoreBlocks = errors.New("no more data blocks")
+
+// dataBlocks yields a file's data blocks in order, and decompresses those ahead
+// on other cores. Only the caller's goroutine reads the file, and the others
+// live for one batch, so an abandoned scan needs no closing.
+type dataBlocks struct {
+	reader      blockReader
+	offset, end int64    // of the next block to read, and of the last
+	taken       []loaded // what is left of current
+	current     *batch
+	ahead       []*batch
+	spare       []*batch
+}
+
+// loaded is a block with its payload, or the error that comes in its place.
+type loaded struct {
+	block
+	payload []byte
+	err     error
+}
+
+// batch is a run of blocks that one goroutine decompresses.
+type batch struct {
+	blocks []loaded
+	stored []byte
+	size   int
+	done   sync.WaitGroup
+}
+
+// seek goes to offset, and reads only what is asked for until stream is called: another seek may follow at once.
+func (d *dataBlocks) seek(offset int64) {
+	d.offset, d.taken, d.ahead, d.reader.ahead = offset, nil, nil, 0
+}
+
+func (d *dataBlocks) stream() { d.reader.ahead = readAhead }
+
+// next returns a block that holds until the next call, and errNoMoreBlocks after the last.
+func (d *dataBlocks) next() loaded {
+	if d.reader.compression == NoCompression || d.reader.ahead == 0 {
+		return d.load()
+	}
+	if len(d.taken) == 0 {
+		if d.current != nil && d.current.size < 4*batchSize { // A huge block's memory is not kept.
+			d.spare = append(d.spare, d.current)
+		}
+		d.fill()
+		d.current = d.ahead[0]
+		d.ahead = slices.Delete(d.ahead, 0, 1)
+		d.current.done.Wait()
+		d.taken = d.current.blocks
+	}
+	b := d.taken[0]
+	d.taken = d.taken[1:]
+	return b
+}
+
+func (d *dataBlocks) load() (b loaded) {
+	if b.block, b.err = d.read(); b.err == nil {
+		b.payload, b.err = d.reader.payload(b.block)
+	}
+	return b
+}
+
+func (d *dataBlocks) read() (block, error) {
+	for d.offset < d.end {
+		b, err := d.reader.read(d.offset)
+		if err != nil {
+			return block{}, err
+		}
+		if d.offset = b.end(); b.kind.isData() {
+			return b, nil
+		}
+	}
+	return block{}, errNoMoreBlocks
+}
+
+// fill starts batches until enough bytes are under way, or one ends in an error.
+func (d *dataBlocks) fill() {
+	room := min(2*runtime.GOMAXPROCS(0), maxBatches) * batchSize
+	for i := 0; room > 0; i++ {
+		if i == len(d.ahead) {
+			d.ahead = append(d.ahead, d.start())
+		}
+		room -= d.ahead[i].size
+	}
+}
+
+func (d *dataBlocks) start() *batch {
+	b := new(batch)
+	if last := len(d.spare) - 1; last >= 0 {
+		b, d.spare = d.spare[last], d.spare[:last]
+	}
+	b.blocks, b.stored, b.size = b.blocks[:0], b.stored[:0], 0
+	for b.size < batchSize {
+		b.blocks = slices.Grow(b.blocks, 1)[:len(b.blocks)+1] // keeps the memory of an earlier payload
+		next := &b.blocks[len(b.blocks)-1]
+		if next.block, next.err = d.read(); next.err != nil {
+			b.size = maxBatches * batchSize
+			break
+		}
+		b.stored = append(b.stored, next.stored...)
+		next.stored = b.stored[len(b.stored)-len(next.stored):]
+		b.size += max(next.size, next.uncompressedSize, batchSize/256)
+	}
+	file := d.reader.source
+	b.done.Go(func() { b.decompress(file) })
+	return b
+}
+
+func (b *batch) decompress(file *source) {
+	for i := range b.blocks {
+		if next := &b.blocks[i]; next.err == nil {
+			next.err = guard.Call(func() (err error) {
+				next.payload, err = file.decompress(next.payload, next.block)
+				return err
+			})
+		}
+	}
+}
