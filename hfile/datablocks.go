@@ -23,6 +23,7 @@ var errNoMoreBlocks = errors.New("no more data blocks")
 type dataBlocks struct {
 	reader      blockReader
 	offset, end int64    // of the next block to read, and of the last
+	untilAhead  int      // the bytes to yield before reading ahead
 	taken       []loaded // what is left of current
 	current     *batch
 	ahead       []*batch
@@ -44,16 +45,19 @@ type batch struct {
 	done   sync.WaitGroup
 }
 
-// seek goes to offset, and reads only what is asked for until stream is called: another seek may follow at once.
+// seek goes to offset. Another seek may follow soon, so nothing is read ahead until the scan has gone on for a while.
 func (d *dataBlocks) seek(offset int64) {
-	d.offset, d.taken, d.ahead, d.reader.ahead = offset, nil, nil, 0
+	d.offset, d.taken, d.ahead, d.reader.ahead, d.untilAhead = offset, nil, nil, 0, batchSize
 }
-
-func (d *dataBlocks) stream() { d.reader.ahead = readAhead }
 
 // next returns a block that holds until the next call, and errNoMoreBlocks after the last.
 func (d *dataBlocks) next() loaded {
-	if d.reader.compression == NoCompression || d.reader.ahead == 0 {
+	if d.untilAhead > 0 {
+		b := d.load()
+		d.untilAhead -= b.uncompressedSize
+		return b
+	}
+	if d.reader.ahead = readAhead; d.reader.compression == NoCompression {
 		return d.load()
 	}
 	if len(d.taken) == 0 {

@@ -26,7 +26,7 @@ type Scanner struct {
 func (r *Reader) Scan() *Scanner {
 	return &Scanner{
 		reader:  r,
-		blocks:  dataBlocks{reader: blockReader{source: &r.source, ahead: readAhead}, end: r.trailer.rootIndexOffset},
+		blocks:  dataBlocks{reader: blockReader{source: &r.source}, end: r.trailer.rootIndexOffset},
 		decoder: datablock.Decoder{Format: r.format},
 	}
 }
@@ -94,7 +94,6 @@ func (s *Scanner) Seek(key keyvalue.Cell) {
 		return
 	}
 	s.blocks.seek(offset)
-	defer s.blocks.stream()
 	if !s.nextBlock() {
 		return
 	}
