@@ -51,7 +51,7 @@ $(GOLANGCI):
 bench: $(BENCH_TARGETS)
 
 bench-writer:
-	go run ./bench/writer
+	go run ./bench/writer -chart docs/performance.svg
 
 bench-import: build/hfilekit
 	go run ./bench/importing

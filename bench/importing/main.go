@@ -67,7 +67,8 @@ func run(dir string) error {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("with every field quoted: %.2f s, %.2f times the plain time\n", times[1].Seconds(), times[1].Seconds()/times[0].Seconds())
+	fmt.Printf("with every field quoted: %.2f s\n", times[1].Seconds())
+	measure.AtMost("time with quotes against the plain time", times[1].Seconds()/times[0].Seconds(), 1.5)
 	return spilling(dir, times[0])
 }
 
@@ -92,7 +93,7 @@ func againstImportTsv(dir, input string, ours *importer) error {
 		return err
 	}
 	fmt.Printf("%d rows of text to HFiles: ImportTsv %.2f s, import %.2f s\n", *rows, times[1].Seconds(), times[0].Seconds())
-	measure.AtLeast("import against ImportTsv", times[1].Seconds()/times[0].Seconds(), 15)
+	measure.AtLeast("import against ImportTsv", times[1].Seconds()/times[0].Seconds(), 30)
 	return nil
 }
 

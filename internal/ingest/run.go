@@ -137,6 +137,9 @@ func (s *Stream) totalBytes(inputs []*source.Input) (total int64) {
 
 func (r *running) readAll(ctx context.Context, inputs []*source.Input) error {
 	threads := cmp.Or(r.Threads, runtime.GOMAXPROCS(0))
+	if threads > 1 && threads == runtime.GOMAXPROCS(0) {
+		threads += 2 // These use the cores while others wait for their turn.
+	}
 	reading := source.Reading{ChunkBytes: source.MaxChunkBytes}
 	if r.Live != nil { // A replay must cut the same chunks, whatever the machine.
 		reading.Eager, reading.Resume, reading.Stamp = true, r.resume, r.Live.Stamp

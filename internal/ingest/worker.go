@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"runtime"
 	"time"
 
 	"github.com/hfilekit/hfilekit/internal/celllines"
@@ -90,6 +91,7 @@ func (w *worker) run(ctx context.Context) error {
 			return err
 		}
 		close(mine)
+		runtime.Gosched() // The next in turn goes first: all later ones wait for it.
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"slices"
 	"sort"
 	"unsafe"
 
@@ -34,13 +35,14 @@ func appendPairHeader(dst, key, value []byte) []byte {
 	return binary.LittleEndian.AppendUint64(dst, uint64(len(key))|uint64(len(value))<<32)
 }
 
-// buffer holds pairs, and after them their entries. Its memory is mapped: on
-// the heap, the collector would let as much garbage again pile up beside it.
+// buffer holds pairs from its start, and their entries from its end. Its memory is
+// mapped: on the heap, the collector would let as much garbage again pile up beside it.
 type buffer struct {
 	memory  []byte
 	used    int
 	count   int
 	shared  int     // the bytes that all keys start with
+	stale   int     // how many entries have digits from before shared last shrank
 	entries []entry // in order, once sorted
 }
 
@@ -62,6 +64,7 @@ func (b *buffer) add(key, value []byte) bool {
 	if b.used+2*entrySize*b.count+footprint(key, value) > len(b.memory) {
 		return false
 	}
+	before := b.shared
 	if b.count == 0 {
 		b.shared = len(key)
 	} else {
@@ -70,6 +73,11 @@ func (b *buffer) add(key, value []byte) bool {
 			b.shared--
 		}
 	}
+	if b.shared != before {
+		b.stale = b.count
+	}
+	slots := b.slots()
+	slots[len(slots)-1-b.count] = entry{digitsOf(key, b.shared), b.used}
 	b.used = len(append(append(appendPairHeader(b.memory[:b.used], key, value), key...), value...))
 	b.count++
 	return true
@@ -86,17 +94,20 @@ func (b *buffer) key(e entry) []byte {
 	return key
 }
 
+// slots returns the whole memory as entries.
+func (b *buffer) slots() []entry {
+	return unsafe.Slice((*entry)(unsafe.Pointer(unsafe.SliceData(b.memory))), len(b.memory)/entrySize)
+}
+
 func (b *buffer) sort(threads int) error {
-	aligned := (b.used + entrySize - 1) / entrySize * entrySize
-	both := unsafe.Slice((*entry)(unsafe.Pointer(unsafe.SliceData(b.memory[aligned:]))), 2*b.count)
-	b.entries = both[:b.count]
-	offset := 0
-	for i := range b.entries {
-		key, value := b.pair(offset)
-		b.entries[i] = entry{digitsOf(key, b.shared), offset}
-		offset += pairHeaderSize + len(key) + len(value)
+	slots := b.slots()
+	both := slots[len(slots)-2*b.count:]
+	b.entries = both[b.count:]
+	slices.Reverse(b.entries)
+	for i, e := range b.entries[:b.stale] {
+		b.entries[i].digits = digitsOf(b.key(e), b.shared)
 	}
-	return radixSort(b, both[b.count:], threads)
+	return radixSort(b, both[:b.count], threads)
 }
 
 // bufferCursor reads a sorted buffer.
