@@ -98,18 +98,28 @@ func checksumsSize(checkedSize, perChecksum int) int {
 	return 4 * ((checkedSize + perChecksum - 1) / perChecksum)
 }
 
-// seal fills in a block's header and checksums.
+// sumChunk fills in the checksum of the block's nth chunk.
+func (e extent) sumChunk(buffer []byte, n int) {
+	start := e.start + n*bytesPerChecksum
+	sum := crc32.Checksum(buffer[start:min(start+bytesPerChecksum, e.payloadEnd)], checksumTables[checksumCRC32C])
+	binary.BigEndian.PutUint32(buffer[e.payloadEnd+4*n:], sum)
+}
+
+// sumLaterChunks fills in the checksums that do not cover the header, and so need not wait for the block's offset.
+func (e extent) sumLaterChunks(buffer []byte) {
+	for n := 1; n < (e.end-e.payloadEnd)/4; n++ {
+		e.sumChunk(buffer, n)
+	}
+}
+
+// seal fills in a block's header and its first checksum.
 func seal(buffer []byte, e extent, kind blockKind, previous int64) {
 	be := binary.BigEndian
 	header := append(buffer[e.start:e.start], blockMagics[kind]...)
 	header = be.AppendUint32(be.AppendUint32(header, uint32(e.end-e.start-headerSize)), uint32(e.uncompressedSize))
 	header = append(be.AppendUint64(header, uint64(previous)), checksumCRC32C)
 	be.AppendUint32(be.AppendUint32(header, bytesPerChecksum), uint32(e.payloadEnd-e.start))
-
-	sums := buffer[e.payloadEnd:e.payloadEnd]
-	for chunk := range slices.Chunk(buffer[e.start:e.payloadEnd], bytesPerChecksum) {
-		sums = be.AppendUint32(sums, crc32.Checksum(chunk, checksumTables[checksumCRC32C]))
-	}
+	e.sumChunk(buffer, 0)
 }
 
 type header struct {

@@ -35,9 +35,12 @@ var segments = sync.Pool{New: func() any { return new(segment) }}
 
 func (s *segment) reset() { s.raw, s.keys, s.blocks = s.raw[:0], s.keys[:0], s.blocks[:0] }
 
-// compress returns the buffer that holds the blocks as they will be on disk.
+// compress returns the buffer that holds the blocks, ready to be sealed.
 func (s *segment) compress(c codec.Codec) []byte {
 	if c == codec.None {
+		for _, block := range s.blocks {
+			block.sumLaterChunks(s.raw)
+		}
 		return s.raw
 	}
 	s.compressed = s.compressed[:0]
@@ -49,7 +52,9 @@ func (s *segment) compress(c codec.Codec) []byte {
 }
 
 func appendBlock(dst, payload []byte, c codec.Codec) ([]byte, extent) {
-	return reserveChecksums(c.Compress(reserveHeader(dst), payload), len(dst), len(payload))
+	dst, e := reserveChecksums(c.Compress(reserveHeader(dst), payload), len(dst), len(payload))
+	e.sumLaterChunks(dst)
+	return dst, e
 }
 
 // pipeline is a ring of segments. The Writer fills one while goroutines
@@ -126,8 +131,8 @@ func (p *pipeline) process(s, next *slot) {
 	if err == nil {
 		err = guard.Call(func() error { return p.output.writeSegment(s.segment, blocks) })
 	}
-	next.turn <- err
 	s.done <- err
+	next.turn <- err // Last, so that this core goes straight on to the next write.
 }
 
 func (p *pipeline) await(s *slot) {

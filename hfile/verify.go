@@ -124,8 +124,11 @@ func (v *verifier) checkBlock(entry blockindex.Entry, indexOffset int64) error {
 }
 
 func (v *verifier) checkCell(c *keyvalue.Cell) error {
-	if _, usual := v.last.InRow(c); usual && v.info.Bloom != BloomRowCol {
-		v.last.Qualifier = append(v.last.Qualifier[:0], c.Qualifier...)
+	usual := false
+	if v.info.Bloom != BloomRowCol {
+		_, usual = v.last.SetInRow(c)
+	}
+	if usual {
 		v.stats.cells++ // It changes nothing else that is checked.
 	} else if err := v.checkAnyCell(c); err != nil {
 		return err

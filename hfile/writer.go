@@ -116,12 +116,10 @@ func (w *Writer) append(c *keyvalue.Cell) error {
 	if w.err != nil {
 		return w.err
 	}
-	if w.shortCuts && len(c.Qualifier)+len(c.Value) <= w.stats.notBiggest(c) && w.encoder.Size(w.segment.raw) < w.options.BlockSize {
-		if shared, ok := w.encoder.Last.InRow(c); ok {
-			w.segment.raw = w.encoder.AppendInRow(w.segment.raw, c, shared)
-			w.stats.addInRow(c, datablock.Counts{Cells: 1, QualifierBytes: len(c.Qualifier), ValueBytes: len(c.Value)})
-			return nil
-		}
+	if w.shortCuts && len(c.Qualifier)+len(c.Value) <= w.stats.notBiggest(c) &&
+		w.encoder.Size(w.segment.raw) < w.options.BlockSize && w.encoder.AppendInRow(&w.segment.raw, c) {
+		w.stats.addInRow(c, datablock.Counts{Cells: 1, QualifierBytes: len(c.Qualifier), ValueBytes: len(c.Value)})
+		return nil
 	}
 	return w.appendAny(c)
 }

@@ -26,7 +26,7 @@ var (
 	lz4Compressors = sync.Pool{New: func() any { return new(lz4.Compressor) }}
 	gzipReaders    = sync.Pool{New: func() any { return new(gzip.Reader) }}
 	gzipWriters    = sync.Pool{New: func() any {
-		w, _ := gzip.NewWriterLevel(nil, 6)
+		w, _ := gzip.NewWriterLevel(nil, 5)
 		return w
 	}}
 	// Blocks have checksums of their own, so frames go without.

@@ -96,14 +96,19 @@ func (e *Encoder) Append(dst []byte, c *keyvalue.Cell, step Step, tagsLen int) [
 // HasShortCuts reports whether the encoding has AppendInRow and AppendRest.
 func (e *Encoder) HasShortCuts() bool { return e.Encoding != Prefix && e.Encoding != Diff }
 
-// AppendInRow is Append for a cell of which Last.InRow holds, and which does not start a block.
-func (e *Encoder) AppendInRow(dst []byte, c *keyvalue.Cell, shared int) []byte {
-	e.Last.Qualifier = append(e.Last.Qualifier[:0], c.Qualifier...)
+// AppendInRow is Append for a cell that does not start a block. It reports false where Last.SetInRow does.
+func (e *Encoder) AppendInRow(dst *[]byte, c *keyvalue.Cell) bool {
+	shared, ok := e.Last.SetInRow(c)
+	if !ok {
+		return false
+	}
 	e.unencodedSize += plainOverhead + len(e.Last.head) + len(c.Qualifier) + timeAndTypeSize + len(c.Value)
 	if e.Encoding == FastDiff {
-		return e.appendFastDiffInRow(dst, shared, c.Qualifier[shared:], c.Value)
+		*dst = e.appendFastDiffInRow(*dst, shared, c.Qualifier[shared:], c.Value)
+	} else {
+		*dst = append(AppendKeyValue(*dst, e.Last.head, c), 0, 0, 0)
 	}
-	return append(AppendKeyValue(dst, e.Last.head, c), 0, 0, 0)
+	return true
 }
 
 // End finishes the block.

@@ -47,7 +47,7 @@ func (e *Encoder) appendFastDiff(dst []byte, c *keyvalue.Cell, step Step, keyLen
 	return append(dst, c.Value...)
 }
 
-// fastInRow are the flags of every cell of which LastKey.InRow holds.
+// fastInRow are the flags of every cell that LastKey.SetInRow takes.
 const fastInRow = fastSharedTimeMask | fastSameType
 
 // appendFastDiffInRow appends all of such a cell. rest is its qualifier after the shared bytes.

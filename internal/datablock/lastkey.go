@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/hfilekit/hfilekit/keyvalue"
 )
@@ -37,15 +38,24 @@ func (k *LastKey) Step(c *keyvalue.Cell) Step {
 	return step
 }
 
-// InRow reports whether c is the usual next cell, which needs few checks: a Put
-// without tags that differs from the last Put only in its value and in a later
-// qualifier. shared is the bytes that the qualifiers have in common.
-func (k *LastKey) InRow(c *keyvalue.Cell) (shared int, ok bool) {
-	if c.Timestamp != k.Timestamp || c.Type != keyvalue.Put || k.Type != keyvalue.Put || len(c.Tags) > 0 {
+// SetInRow is Set for the usual next cell, which needs few checks: a Put without
+// tags that differs from the last Put only in its value and in a later qualifier.
+// For any other it reports false. shared is the bytes that the qualifiers have in common.
+func (k *LastKey) SetInRow(c *keyvalue.Cell) (shared int, ok bool) {
+	if c.Timestamp != k.Timestamp || c.Type != keyvalue.Put || k.Type != keyvalue.Put || len(c.Tags) > 0 ||
+		string(c.Row) != string(k.Row) || !slices.Equal(c.Family, k.Family) { // A family is too short to be worth a call.
 		return 0, false
 	}
 	shared, order := comparePrefix(c.Qualifier, k.Qualifier)
-	return shared, order > 0 && string(c.Row) == string(k.Row) && string(c.Family) == string(k.Family)
+	switch {
+	case order <= 0:
+		return 0, false
+	case len(c.Qualifier) == shared+1 && len(k.Qualifier) == shared+1:
+		k.Qualifier[shared] = c.Qualifier[shared]
+	default:
+		k.Qualifier = append(k.Qualifier[:0], c.Qualifier...)
+	}
+	return shared, true
 }
 
 // Set makes c's key the last one.
