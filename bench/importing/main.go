@@ -80,7 +80,16 @@ func againstImportTsv(dir, input string, ours *importer) error {
 	defer cluster.Stop()
 	table := cluster.CreateTable(testcluster.Table{Splits: workload.TableSplits})
 	theirs := filepath.Join(dir, "theirs")
-	times, err := measure.Medians(3, ours.timer(input), func() (time.Duration, error) {
+	// A virtual machine may give idle memory back to its host, and the first run after
+	// ImportTsv then pays for getting it again. ImportTsv always follows a run that has paid.
+	again := func() (time.Duration, error) {
+		times, err := measure.Medians(5, ours.timer(input))
+		if err != nil {
+			return 0, err
+		}
+		return times[0], nil
+	}
+	times, err := measure.Medians(3, ours.timer(input), again, func() (time.Duration, error) {
 		defer os.RemoveAll(theirs)
 		cmd, err := measure.ImportTsv(cluster.ConfDir, table, "file://"+input, "file://"+theirs, filepath.Join(dir, "scratch"))
 		if err != nil {
@@ -92,8 +101,9 @@ func againstImportTsv(dir, input string, ours *importer) error {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("%d rows of text to HFiles: ImportTsv %.2f s, import %.2f s\n", *rows, times[1].Seconds(), times[0].Seconds())
-	measure.AtLeast("import against ImportTsv", times[1].Seconds()/times[0].Seconds(), 30)
+	fmt.Printf("%d rows of text to HFiles: ImportTsv %.2f s, import %.2f s, and %.2f s for the first of a series\n",
+		*rows, times[2].Seconds(), times[1].Seconds(), times[0].Seconds())
+	measure.AtLeast("import against ImportTsv", times[2].Seconds()/times[1].Seconds(), 30)
 	return nil
 }
 

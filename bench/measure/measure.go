@@ -42,6 +42,16 @@ func Process(cmd *exec.Cmd) (Usage, error) {
 // Medians runs the contestants in turn, rounds times, so that a slow spell of
 // the machine falls on all alike. It returns each one's median time.
 func Medians(rounds int, contestants ...func() (time.Duration, error)) ([]time.Duration, error) {
+	return ranked(rounds/2, rounds, contestants)
+}
+
+// Fastest is Medians with each one's best time. It suits runs that are shorter
+// than the slow spells of a shared machine, whose medians would fall in different ones.
+func Fastest(rounds int, contestants ...func() (time.Duration, error)) ([]time.Duration, error) {
+	return ranked(0, rounds, contestants)
+}
+
+func ranked(rank, rounds int, contestants []func() (time.Duration, error)) ([]time.Duration, error) {
 	times := make([][]time.Duration, len(contestants))
 	for range rounds {
 		for i, run := range contestants {
@@ -52,12 +62,12 @@ func Medians(rounds int, contestants ...func() (time.Duration, error)) ([]time.D
 			times[i] = append(times[i], took)
 		}
 	}
-	medians := make([]time.Duration, len(times))
+	picked := make([]time.Duration, len(times))
 	for i := range times {
 		slices.Sort(times[i])
-		medians[i] = times[i][rounds/2]
+		picked[i] = times[i][rank]
 	}
-	return medians, nil
+	return picked, nil
 }
 
 // GeometricMean returns the mean that suits ratios.

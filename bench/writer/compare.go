@@ -14,7 +14,7 @@ import (
 	"github.com/hfilekit/hfilekit/keyvalue"
 )
 
-// result is the median times of one workload under one setting.
+// result is the best times of one workload under one setting.
 type result struct {
 	name                         string
 	cells                        int
@@ -51,7 +51,7 @@ func compare(hbase *judge.Judge, dir, name string, cells []keyvalue.Cell, s sett
 			return result{}, err
 		}
 	}
-	t, err := measure.Medians(*rounds, contestants...)
+	t, err := measure.Fastest(*rounds, contestants...)
 	theirFile, theirErr := os.Stat(theirs)
 	ourFile, ourErr := os.Stat(ours)
 	if err := cmp.Or(err, theirErr, ourErr); err != nil {

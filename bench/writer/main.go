@@ -19,7 +19,7 @@ import (
 
 var (
 	megabytes = flag.Int("mb", 64, "about how many MB of cells each file holds")
-	rounds    = flag.Int("rounds", 7, "how many timings the median is taken of")
+	rounds    = flag.Int("rounds", 9, "how many timings the best is taken of")
 	only      = flag.String("only", "", "run only the cases whose name contains this")
 	chartPath = flag.String("chart", "", "draw the results in this SVG file")
 )
