@@ -23,7 +23,7 @@ import (
 var (
 	megabytes = flag.Int("mb", 64, "about how many MB of cells each file holds")
 	rows      = flag.Int("rows", workload.TableRows, "how many rows Python imports")
-	rounds    = flag.Int("rounds", 5, "how many timings the median is taken of")
+	rounds    = flag.Int("rounds", 5, "how many timings each side has")
 	only      = flag.String("only", "c,java,python,memory", "the parts to run")
 )
 
@@ -110,7 +110,7 @@ func (b *bench) eachShape(compare func([]keyvalue.Cell) ([]float64, error)) (mea
 func (b *bench) c() error {
 	mean, err := b.eachShape(func(cells []keyvalue.Cell) (ratios []float64, err error) {
 		for _, options := range settings {
-			times, err := measure.Medians(*rounds, func() (time.Duration, error) {
+			times, err := measure.Fastest(*rounds, func() (time.Duration, error) {
 				if _, err := b.writeInGo(cells, options); err != nil { // to warm up, as the C program does
 					return 0, err
 				}
