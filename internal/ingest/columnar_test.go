@@ -160,6 +160,11 @@ func TestParquetAsOthersWriteIt(t *testing.T) {
 		`b cf:q={}`, `c cf:q={"int96":"1969-12-31T23:59:59.999Z"}`)
 }
 
+func TestANestedInt96TimeIsRightOrRefused(t *testing.T) {
+	read(t, options(t, byID+`,"Select":["near"]`, "testdata/nested96.parquet"), ingest.Run{}).is(t, `a cf:near=["2261-01-01T00:00:00.000Z",null]`)
+	read(t, options(t, byID, "testdata/nested96.parquet"), ingest.Run{}).fails(t, "nested96.parquet", "far", "9999-12-31", "TIMESTAMP_MICROS")
+}
+
 func TestAColumnOfNullsHasNoType(t *testing.T) {
 	for name, content := range spellings(t, batchOf(column{"n", arrow.Null, "null"})) {
 		typed := file(t, "b.parquet", parquetOf(t, numbers(1)))

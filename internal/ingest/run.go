@@ -140,7 +140,7 @@ func (r *running) readAll(ctx context.Context, inputs []*source.Input) error {
 	if threads > 1 && threads == runtime.GOMAXPROCS(0) {
 		threads += 2 // These use the cores while others wait for their turn.
 	}
-	reading := source.Reading{ChunkBytes: source.MaxChunkBytes}
+	reading := source.Reading{ChunkBytes: source.MaxChunkBytes, Threads: threads}
 	if r.Live != nil { // A replay must cut the same chunks, whatever the machine.
 		reading.Eager, reading.Resume, reading.Stamp = true, r.resume, r.Live.Stamp
 		if reading.Stamp == nil {

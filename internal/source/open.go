@@ -160,7 +160,9 @@ func sniff(content *bufio.Reader) string {
 }
 
 func (in *openInput) columnarOptions() columnar.Options {
-	return columnar.Options{Expand: in.Expand, Constants: in.input.constants, Needs: in.Needs, Dates: &in.Dates, PieceBytes: in.ChunkBytes}
+	return columnar.Options{
+		Expand: in.Expand, Constants: in.input.constants, Needs: in.Needs, Dates: &in.Dates, PieceBytes: in.ChunkBytes, Threads: in.Threads,
+	}
 }
 
 func (in *openInput) openColumnar(ctx context.Context, content *bufio.Reader, format string) (columnar.Input, error) {

@@ -14,6 +14,7 @@ var ErrNoMore = errors.New("no more input")
 // Reading is how one run reads its inputs.
 type Reading struct {
 	ChunkBytes int
+	Threads    int
 	// Eager cuts a chunk as soon as a pipe pauses, where otherwise it waits for a full one.
 	Eager bool
 	// Resume, if set, says where to start in an input. It is called just before that is opened.

@@ -29,6 +29,7 @@ type Options struct {
 	// Dates has the zone of dates and times that name none.
 	Dates      *dates.Parser
 	PieceBytes int
+	Threads    int // the most that one piece may use
 }
 
 // Input is an open input. One goroutine may call it at a time.

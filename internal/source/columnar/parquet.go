@@ -1,6 +1,7 @@
 package columnar
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -10,6 +11,8 @@ import (
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+
+	"github.com/hfilekit/hfilekit/internal/guard"
 )
 
 // readAhead is each column's buffer, in place of its whole row group. Most of a page bypasses it.
@@ -85,21 +88,38 @@ func (f *parquetFile) Next() (*Piece, error) {
 	p.Done = float64(f.rowsBefore) / float64(f.rows)
 	previous, mine := f.previous, make(chan struct{}, len(f.columns))
 	f.previous = mine
-	p.load = func() (firstErr error) {
-		defer close(mine)
-		for i, column := range f.columns {
-			<-previous
-			if column != nil && column.err == nil {
-				column.err = decode("Parquet", func() error { return column.readInto(p, i) })
+	p.load = func() error { return f.load(p, previous, mine) }
+	return p, nil
+}
+
+func (f *parquetFile) load(p *Piece, previous <-chan struct{}, mine chan<- struct{}) error {
+	defer close(mine)
+	// Columns often end their pages together. All later pieces wait for this one, so it decompresses those at once.
+	turning, turns := guard.NewGroup(), false
+	turning.SetLimit(max(f.layout.Threads, 1))
+	errs := make([]error, len(f.columns))
+	for i, column := range f.columns {
+		<-previous
+		if column != nil {
+			read := func() error {
+				if column.err == nil {
+					column.err = decode("Parquet", func() error { return column.readInto(p, i) })
+				}
+				errs[i] = column.err
+				return nil
 			}
-			if column != nil && firstErr == nil {
-				firstErr = column.err
+			if texts, ok := column.columnReader.(*stringReader); ok && int64(texts.left) < p.Rows {
+				turns = true
+				turning.Go(read)
+			} else {
+				_ = read() // Its error is in errs.
 			}
+		}
+		if !turns {
 			mine <- struct{}{}
 		}
-		return firstErr
 	}
-	return p, nil
+	return cmp.Or(turning.Wait(), cmp.Or(errs...))
 }
 
 func (f *parquetFile) Close() {

@@ -9,7 +9,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet"
-	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 
 	"github.com/hfilekit/hfilekit/internal/value"
@@ -40,16 +39,25 @@ func newColumnReader(ctx context.Context, reader *pqarrow.FileReader, i int, typ
 	for group := range groups {
 		groups[group] = group
 	}
+	var int96Leaves []int
 	var visit func(*pqarrow.SchemaField)
 	visit = func(field *pqarrow.SchemaField) {
 		if leaves[field.ColIndex] = true; field.Field.Type.ID() == arrow.DURATION { // The library cannot read these as they are.
 			field.Field.Type = arrow.PrimitiveTypes.Int64
+		}
+		if len(field.Children) == 0 && field.IsLeaf() && pages.MetaData().Schema.Column(field.ColIndex).PhysicalType() == parquet.Types.Int96 {
+			int96Leaves = append(int96Leaves, field.ColIndex)
 		}
 		for child := range field.Children {
 			visit(&field.Children[child])
 		}
 	}
 	visit(field)
+	for _, leaf := range int96Leaves {
+		if err := checkNestedInt96(pages, leaf); err != nil {
+			return nil, err
+		}
+	}
 	arrays, err := reader.GetFieldReader(ctx, i, leaves, groups)
 	return &arrayReader{arrays, typ, holds(typ, arrow.DURATION)}, err
 }
@@ -104,64 +112,3 @@ func withType(data arrow.ArrayData, typ arrow.DataType) arrow.ArrayData {
 }
 
 func (r *arrayReader) release() { r.arrays.Release() }
-
-// int96Reader reads the timestamps of Spark and Hive. The library makes
-// nanoseconds of them, which cannot hold the common 9999-12-31.
-type int96Reader struct {
-	file     *file.Reader
-	leaf     int
-	optional bool
-
-	nextGroup int
-	chunk     *file.Int96ColumnChunkReader
-}
-
-func (r *int96Reader) readInto(p *Piece, i int) error {
-	builder := array.NewTimestampBuilder(memory.DefaultAllocator, arrow.FixedWidthTypes.Timestamp_ms.(*arrow.TimestampType))
-	buffer, levels := make([]parquet.Int96, p.Rows), make([]int16, p.Rows)
-	for left := p.Rows; left > 0; {
-		if err := r.findValues(); err != nil {
-			return err
-		}
-		count, _, err := r.chunk.ReadBatch(left, buffer, levels, nil)
-		if err != nil || count == 0 {
-			return errors.Join(err, errShortColumn)
-		}
-		values := buffer
-		for _, level := range levels[:count] {
-			if r.optional && level == 0 {
-				builder.AppendNull()
-				continue
-			}
-			builder.Append(arrow.Timestamp(values[0].ToTime().UnixMilli()))
-			values = values[1:]
-		}
-		left -= count
-	}
-	p.arrays[i] = builder.NewArray()
-	return nil
-}
-
-func (r *int96Reader) findValues() error {
-	for ; r.chunk == nil || !r.chunk.HasNext(); r.nextGroup++ {
-		if r.chunk != nil && r.chunk.Err() != nil {
-			return r.chunk.Err()
-		}
-		if r.release(); r.nextGroup == r.file.NumRowGroups() {
-			return errShortColumn
-		}
-		chunk, err := r.file.RowGroup(r.nextGroup).Column(r.leaf)
-		if err != nil {
-			return err
-		}
-		r.chunk = chunk.(*file.Int96ColumnChunkReader)
-	}
-	return nil
-}
-
-func (r *int96Reader) release() {
-	if r.chunk != nil {
-		_ = r.chunk.Close() // It only lets go of memory.
-		r.chunk = nil
-	}
-}
