@@ -17,9 +17,13 @@ import (
 	"github.com/hfilekit/hfilekit/internal/usage"
 )
 
-// RunStep takes one step of an Import or a Put that several processes share.
-// It serves the Python package's Spark module, and cannot be called from outside this module.
-func RunStep(ctx context.Context, job Job, step sharing.Step) (answer any, err error) {
+func init() {
+	sharing.Run = func(ctx context.Context, job any, step sharing.Step) (any, error) {
+		return runStep(ctx, job.(Job), step)
+	}
+}
+
+func runStep(ctx context.Context, job Job, step sharing.Step) (answer any, err error) {
 	s := &sharedRun{Step: step, stateDir: job.StateDir}
 	take, known := map[string]func(context.Context) (any, error){
 		"plan": s.plan, "keys": s.keys, "share": s.share, "commit": s.commit, "abandon": s.abandon,

@@ -41,7 +41,13 @@ func MayContain(bits []byte, hashCount int, key []byte) bool {
 	}
 	hash, step := probes(key)
 	for range hashCount {
-		if bit := magnitude(hash) % size; bits[bit/8]&(1<<(bit%8)) == 0 {
+		bit := magnitude(hash)
+		if size&(size-1) == 0 { // as HBase's default sizes are, and far quicker than a division
+			bit &= size - 1
+		} else {
+			bit %= size
+		}
+		if bits[bit/8]&(1<<(bit%8)) == 0 {
 			return false
 		}
 		hash += step

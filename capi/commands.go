@@ -41,7 +41,7 @@ func parseCommand(name string, text []byte) (work, error) {
 		if request.Job.Stdin, request.Job.OnProgress = stdin, progress; known {
 			return command(ctx, request.Job)
 		}
-		return hfilekit.RunStep(ctx, request.Job, request.Step)
+		return sharing.Run(ctx, request.Job, request.Step)
 	}, err
 }
 

@@ -112,31 +112,33 @@ func (v *verifier) checkBlock(entry blockindex.Entry, indexOffset int64) error {
 	if misplaced {
 		return v.corrupt(indexOffset, "the index key %s does not lead to the block that starts with %s", key, first)
 	}
-
-	for {
-		if err := v.checkCell(s.Cell()); err != nil || !s.decoder.More() {
-			return err
-		}
-		if !s.Next() {
-			return s.err
-		}
-	}
+	return v.checkCells()
 }
 
-func (v *verifier) checkCell(c *keyvalue.Cell) error {
-	usual := false
-	if v.info.Bloom != BloomRowCol {
-		_, usual = v.last.SetInRow(c)
+// checkCells checks the current cell and the rest of its block.
+func (v *verifier) checkCells() error {
+	s := v.scanner
+	for c := s.Cell(); ; s.cells++ {
+		usual := false
+		if v.info.Bloom != BloomRowCol {
+			_, usual = v.last.SetInRow(c)
+		}
+		var err error
+		if usual {
+			v.stats.cells++ // It changes nothing else that is checked.
+		} else {
+			err = v.checkAnyCell(c)
+		}
+		if err == nil && v.visit != nil {
+			err = v.visit(c)
+		}
+		if err != nil || !s.decoder.More() {
+			return err
+		}
+		if err := s.decoder.Next(); err != nil {
+			return v.corrupt(s.block.offset, "%v", err)
+		}
 	}
-	if usual {
-		v.stats.cells++ // It changes nothing else that is checked.
-	} else if err := v.checkAnyCell(c); err != nil {
-		return err
-	}
-	if v.visit == nil {
-		return nil
-	}
-	return v.visit(c)
 }
 
 func (v *verifier) checkAnyCell(c *keyvalue.Cell) error {

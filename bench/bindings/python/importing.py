@@ -3,6 +3,7 @@
 With OUT alone, prints its resident pages before and after 10,000 opens and closes of a writer and a reader.
 """
 
+import shutil
 import sys
 import time
 from pathlib import Path
@@ -15,9 +16,12 @@ def time_import(text: str, fields: str, splits: str, out: str) -> None:
 
     names = fields.split(",")
     table = csv.read_csv(text, csv.ReadOptions(column_names=names), csv.ParseOptions(delimiter="\t"))
-    start = time.perf_counter_ns()
-    hfilekit.bulk_import(table, row_key=names[0], splits=splits, out=out)
-    print(time.perf_counter_ns() - start)
+    for _ in range(2):  # The first warms the machine up, as one does for the command.
+        start = time.perf_counter_ns()
+        hfilekit.bulk_import(table, row_key=names[0], splits=splits, out=out)
+        took = time.perf_counter_ns() - start
+        shutil.rmtree(out)
+    print(took)
 
 
 def open_and_close(path: str) -> None:
