@@ -56,9 +56,12 @@ bench-writer:
 bench-import: build/hfilekit
 	go run ./bench/importing
 
+# Counting coverage in the dependencies too, as go test -fuzz does, would make each try many times slower.
 fuzz:
-	for target in $$(go test ./fuzz -list '^Fuzz' | grep '^Fuzz'); do \
-		go test ./fuzz -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZ_TIME) || exit 1; \
+	go test -c -o build/fuzz.test -gcflags='github.com/hfilekit/...=-d=libfuzzer' ./fuzz
+	cd fuzz && for target in $$(../build/fuzz.test -test.list '^Fuzz'); do \
+		../build/fuzz.test -test.run '^$$' -test.fuzz "^$$target$$" -test.fuzztime $(FUZZ_TIME) \
+			-test.fuzzminimizetime 100x -test.fuzzcachedir ../build/fuzzcache || exit 1; \
 	done
 
 clean:

@@ -109,6 +109,7 @@ final class Regions {
           .filter(region -> Bytes.equals(region.getEndKey(), r.rowKey()) || Bytes.equals(region.getStartKey(), r.rowKey()))
           .map(RegionInfo::getEncodedNameAsBytes).toArray(byte[][]::new);
       if (pair.length == 2) {
+        admin.runCatalogJanitor(); // A region merges again only once this has cleared its parents.
         admin.mergeRegionsAsync(pair, false).get();
       }
       return pair.length == 0;
