@@ -86,7 +86,7 @@ func (m *multiCall) settle(ctx context.Context, s span, result message) {
 		}
 		unanswered--
 		if exception := outcome.Get(3); exception != nil {
-			if string(exception) != string(previous) {
+			if err == nil || string(exception) != string(previous) {
 				err, previous = m.batch.exception(exception), exception
 			}
 			m.set(s.ends[write].index, err)
