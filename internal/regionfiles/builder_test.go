@@ -42,22 +42,29 @@ type built struct {
 // build adds each cell as a record.
 func build(t *testing.T, cells []keyvalue.Cell, options regionfiles.Options) (built, error) {
 	t.Helper()
+	var batches []*record.Batch
+	for some := range slices.Chunk(cells, 100) {
+		batch := new(record.Batch)
+		for i := range some {
+			batch.AddCell(&some[i])
+		}
+		batches = append(batches, batch)
+	}
+	return buildBatches(t, batches, options, hfile.Options{Created: time.UnixMilli(1), BlockSize: 4096})
+}
+
+func buildBatches(t *testing.T, batches []*record.Batch, options regionfiles.Options, fileOptions hfile.Options) (built, error) {
+	t.Helper()
 	dir := t.TempDir()
 	options.Dir, options.TempDir = storage.Local(dir), t.TempDir()
-	options.Family = func(string) (hfile.Options, error) {
-		return hfile.Options{Created: time.UnixMilli(1), BlockSize: 4096}, nil
-	}
+	options.Family = func(string) (hfile.Options, error) { return fileOptions, nil }
 	builder, err := regionfiles.NewBuilder(t.Context(), options)
 	if err != nil {
 		return built{}, err
 	}
 	defer builder.Abort()
-	for some := range slices.Chunk(cells, 100) {
-		var batch record.Batch
-		for i := range some {
-			batch.AddCell(&some[i])
-		}
-		if err := builder.Add(&batch); err != nil {
+	for _, batch := range batches {
+		if err := builder.Add(batch); err != nil {
 			return built{}, err
 		}
 	}

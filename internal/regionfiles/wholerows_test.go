@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -15,7 +13,6 @@ import (
 	"github.com/hfilekit/hfilekit/internal/celltest"
 	"github.com/hfilekit/hfilekit/internal/record"
 	"github.com/hfilekit/hfilekit/internal/regionfiles"
-	"github.com/hfilekit/hfilekit/internal/storage"
 	"github.com/hfilekit/hfilekit/keyvalue"
 )
 
@@ -51,26 +48,12 @@ func TestWholeRowsGiveTheBytesOfSingleCells(t *testing.T) {
 		for _, bloom := range []hfile.Bloom{hfile.BloomRow, hfile.BloomRowCol} {
 			var columns record.Columns
 			batch, cells := wholeRows(&columns)
-			dir, options := t.TempDir(), hfile.Options{Created: time.UnixMilli(1), BlockSize: 8192, Encoding: encoding, Bloom: bloom}
-			builder, err := regionfiles.NewBuilder(t.Context(), regionfiles.Options{
-				Dir: storage.Local(dir), TempDir: t.TempDir(), Columns: &columns, Regions: 1,
-				Family: func(string) (hfile.Options, error) { return options, nil },
-			})
+			options := hfile.Options{Created: time.UnixMilli(1), BlockSize: 8192, Encoding: encoding, Bloom: bloom}
+			b, err := buildBatches(t, []*record.Batch{&batch}, regionfiles.Options{Columns: &columns, Regions: 1}, options)
 			if err != nil {
 				t.Fatal(err)
 			}
-			defer builder.Abort()
-			if err := builder.Add(&batch); err != nil {
-				t.Fatal(err)
-			}
-			b := built{content: map[string][]byte{}}
-			if b.Result, err = builder.Finish(); err != nil {
-				t.Fatal(err)
-			}
 			for _, file := range b.Files {
-				if b.content[file.Path], err = os.ReadFile(filepath.Join(dir, file.Path)); err != nil {
-					t.Fatal(err)
-				}
 				held := slices.DeleteFunc(slices.Clone(cells), func(c keyvalue.Cell) bool {
 					return string(c.Family) != file.Family || string(c.Row) < file.FirstRow || string(c.Row) > file.LastRow
 				})
