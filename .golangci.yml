@@ -24,7 +24,7 @@ linters:
     depguard:
       rules:
         parts:
-          files: ["${config-path}/internal/escape/**", "${config-path}/internal/guard/**", "${config-path}/internal/usage/**", "${config-path}/internal/partial/**", "${config-path}/internal/units/**", "${config-path}/internal/javaio/**", "${config-path}/internal/atomicfile/**", "${config-path}/internal/diskfault/*.go", "!$test"]
+          files: ["${config-path}/internal/escape/**", "${config-path}/internal/guard/**", "${config-path}/internal/usage/**", "${config-path}/internal/partial/**", "${config-path}/internal/units/**", "${config-path}/internal/javaio/**", "${config-path}/internal/stride/**", "${config-path}/internal/atomicfile/**", "${config-path}/internal/diskfault/*.go", "!$test"]
           list-mode: strict
           allow:
             - $gostd
@@ -65,6 +65,7 @@ linters:
             - github.com/hfilekit/hfilekit/internal/escape
             - github.com/hfilekit/hfilekit/internal/guard
             - github.com/hfilekit/hfilekit/internal/javaio
+            - github.com/hfilekit/hfilekit/internal/stride
             - github.com/golang/snappy
             - github.com/klauspost/compress
             - github.com/pierrec/lz4/v4

@@ -93,23 +93,19 @@ func init() {
 }
 
 func (w *Writer) appendRow(row *datablock.Row) error {
-	var c keyvalue.Cell
-	first := true
-	for keyValue := range row.KeyValues() {
-		row.Parse(&c, keyValue)
-		if err := w.append(&c); err != nil {
-			return err
-		}
-		if first && w.shortCuts && row.Biggest() <= w.stats.notBiggest(&c) &&
-			w.encoder.Size(w.segment.raw)+row.Size() < w.options.BlockSize {
-			var rest datablock.Counts
-			w.segment.raw, rest = w.encoder.AppendRest(w.segment.raw, row)
-			w.stats.addInRow(&c, rest)
-			return nil
-		}
-		first = false
+	first := row.Cell(0)
+	err := w.append(first)
+	if err == nil && w.shortCuts && row.Biggest() <= w.stats.notBiggest(first) &&
+		w.encoder.Size(w.segment.raw)+row.Size() < w.options.BlockSize {
+		var rest datablock.Counts
+		w.segment.raw, rest = w.encoder.AppendRest(w.segment.raw, row)
+		w.stats.addInRow(first, rest)
+		return nil
 	}
-	return nil
+	for i := 1; i < len(row.Cells) && err == nil; i++ {
+		err = w.append(row.Cell(i))
+	}
+	return err
 }
 
 func (w *Writer) append(c *keyvalue.Cell) error {

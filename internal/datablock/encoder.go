@@ -23,9 +23,11 @@ const (
 func (e Encoding) isDelta() bool { return e == Prefix || e == Diff || e == FastDiff }
 
 const (
+	lengthsSize     = 4 + 4 // of an unencoded cell's key and value
 	timeAndTypeSize = 8 + 1
-	// plainOverhead is an unencoded cell's key, value and tag lengths, and its sequence id of 0.
-	plainOverhead = 4 + 4 + 2 + 1
+	// bareEndSize is the end of an unencoded cell: the length of its tags, and the sequence id 0.
+	bareEndSize   = 2 + 1
+	plainOverhead = lengthsSize + bareEndSize
 )
 
 // Encoder appends blocks to a buffer that the caller passes from call to call.

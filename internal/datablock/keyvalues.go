@@ -16,7 +16,7 @@ const shortHead = 48
 
 // AppendHead appends the bytes of a key before its qualifier, with the spare capacity that suits AppendKeyValue.
 func AppendHead(dst []byte, c *keyvalue.Cell) []byte {
-	dst = append(binary.BigEndian.AppendUint16(slices.Grow(dst, shortHead), uint16(len(c.Row))), c.Row...)
+	dst = append(binary.BigEndian.AppendUint16(slices.Grow(dst, 3+len(c.Row)+len(c.Family)+shortHead), uint16(len(c.Row))), c.Row...)
 	return append(append(dst, byte(len(c.Family))), c.Family...)
 }
 

@@ -3,144 +3,124 @@ package datablock
 import (
 	"encoding/binary"
 	"iter"
+	"slices"
 
+	"github.com/hfilekit/hfilekit/internal/stride"
 	"github.com/hfilekit/hfilekit/keyvalue"
 )
 
-const (
-	// ShortField is the size up to which Row.Add copies a field with moves of a
-	// fixed size. It then reads that much, so the field needs that capacity.
-	ShortField = 32
-	// rowBytes is a power of two, so that masking an index proves it to be in range.
-	rowBytes    = 32 << 10
-	emptyEnd    = 2 + 1 // of a plain cell: no tags, and the sequence id 0
-	lengthsSize = 4 + 4
-)
+// maxRowSize keeps a Row within a core's cache.
+const maxRowSize = 32 << 10
 
 // AppendRow adds a row's cells to an *hfile.Writer. That package sets it, so that Row stays out of its public names.
 var AppendRow func(writer any, row *Row) error
 
-// Row holds the usual row of a bulk load: small Puts of one family and time,
-// without tags, in ascending columns. They are laid out once, as in a block
-// without encoding, which serves for the block and for the digest.
+// Row holds the usual row of a load: small Puts of one family and time, without
+// tags, in ascending columns. They are laid out once, as in a block without
+// encoding, which serves for the block, for the digest and for a call to a server.
 type Row struct {
-	key       keyvalue.Cell // Row and Family point into head
-	head      []byte
-	cells     []rowCell
-	qualifier []byte // the last one
-	size      int
-	biggest   int
-	data      [rowBytes + shortHead + lengthsSize]byte
+	Cells []RowCell
+
+	key     keyvalue.Cell // Row and Family point into head
+	head    []byte
+	values  []byte
+	data    []byte
+	counts  Counts
+	biggest int
 }
 
-type rowCell struct{ qualifierLen, shared, valueLen int32 }
+// RowCell is a cell of a Row.
+type RowCell struct {
+	Qualifier *[]byte // which stride.Fits
+	// ValueAt and ValueEnd bound the value, in the bytes that LayOut is given.
+	ValueAt, ValueEnd int
+}
 
 // Counts describe some cells of one row.
 type Counts struct{ Cells, QualifierBytes, ValueBytes int }
 
-// Begin starts afresh.
-func (r *Row) Begin(row, family []byte, timestamp int64) {
-	r.key.Row, r.key.Family, r.key.Timestamp = row, family, timestamp
-	r.head = AppendHead(r.head[:0], &r.key)
+// LayOut makes a row of Cells, and keeps values, which stride.Fits. It reports false where the row is too large.
+func (r *Row) LayOut(row, family []byte, timestamp int64, values []byte) bool {
+	r.key.Row, r.key.Family, r.key.Timestamp, r.key.Type = row, family, timestamp, keyvalue.Put
+	r.head, r.values = AppendHead(r.head[:0], &r.key), values
 	r.key.Row, r.key.Family = r.head[2:2+len(row)], r.head[3+len(row):]
-	r.cells, r.size, r.biggest = r.cells[:0], 0, 0
-}
-
-// Add adds a cell, and keeps its qualifier until the next call. It reports false
-// where that is not after the previous one, or the row has no room.
-func (r *Row) Add(qualifier, value []byte) bool {
-	shared, order := comparePrefix(qualifier, r.qualifier)
-	qualifierAt := r.size + lengthsSize + len(r.head)
-	timeAt := qualifierAt + len(qualifier)
-	end := timeAt + timeAndTypeSize + len(value)
-	if end+emptyEnd >= rowBytes || order <= 0 && r.size > 0 {
+	r.count()
+	size := len(r.Cells)*r.overhead() + r.counts.QualifierBytes + r.counts.ValueBytes
+	if size > maxRowSize {
 		return false
 	}
-	r.cells = append(r.cells, rowCell{int32(len(qualifier)), int32(shared), int32(len(value))})
-	start := r.at(r.size)
-	r.qualifier, r.size, r.biggest = qualifier, end+emptyEnd, max(r.biggest, len(qualifier)+len(value))
-
-	binary.BigEndian.PutUint64(start[:], uint64(len(r.head)+len(qualifier)+timeAndTypeSize)<<32|uint64(len(value)))
-	if len(r.head) <= shortHead {
-		copyHead((*[shortHead]byte)(start[lengthsSize:]), (*[shortHead]byte)(r.head[:shortHead]))
-	} else {
-		copy(r.data[qualifierAt-len(r.head):], r.head)
-	}
-	if !copyShort(r.at(qualifierAt), qualifier) {
-		copy(r.data[qualifierAt:], qualifier)
-	}
-	binary.BigEndian.PutUint64(r.at(timeAt)[:], uint64(r.key.Timestamp))
-	r.at(timeAt)[8] = byte(keyvalue.Put)
-	if !copyShort(r.at(timeAt+timeAndTypeSize), value) {
-		copy(r.data[timeAt+timeAndTypeSize:], value)
-	}
-	binary.BigEndian.PutUint32(r.at(end)[:], 0)
+	r.data = slices.Grow(r.data[:0], size+stride.Spare)[:size]
+	r.fill(stride.Into(r.data[:0], size), stride.From(values))
 	return true
 }
 
-type window = [lengthsSize + shortHead]byte
-
-func (r *Row) at(offset int) *window { return (*window)(r.data[offset&(rowBytes-1):]) }
-
-func copyShort(to *window, field []byte) bool {
-	if len(field) > ShortField || cap(field) < ShortField {
-		return false
+func (r *Row) count() {
+	qualifierBytes, valueBytes, biggest := 0, 0, 0
+	for _, c := range r.Cells {
+		qualifierLen, valueLen := len(*c.Qualifier), c.ValueEnd-c.ValueAt
+		qualifierBytes, valueBytes, biggest = qualifierBytes+qualifierLen, valueBytes+valueLen, max(biggest, qualifierLen+valueLen)
 	}
-	from := (*[ShortField]byte)(field[:ShortField])
-	*(*[16]byte)(to[:]), *(*[16]byte)(to[16:]) = [16]byte(from[:]), [16]byte(from[16:])
-	return true
+	r.counts, r.biggest = Counts{len(r.Cells), qualifierBytes, valueBytes}, biggest
 }
 
-// Len returns the number of cells.
-func (r *Row) Len() int { return len(r.cells) }
+// overhead is what a cell takes beside its qualifier and its value.
+func (r *Row) overhead() int { return lengthsSize + len(r.head) + timeAndTypeSize + bareEndSize }
+
+func (r *Row) fill(out stride.Cursor, values stride.Source) {
+	head, headLen, timestamp := stride.From(r.head), len(r.head), uint64(r.key.Timestamp)
+	for _, c := range r.Cells {
+		qualifier, valueLen := *c.Qualifier, c.ValueEnd-c.ValueAt
+		out = out.Word(uint64(headLen+len(qualifier)+timeAndTypeSize)<<32|uint64(valueLen), lengthsSize).
+			Bytes(head, headLen).Bytes(stride.From(qualifier), len(qualifier)).Word(timestamp, 8).Byte(byte(keyvalue.Put)).
+			Bytes(values.Skip(c.ValueAt), valueLen).Word(0, bareEndSize)
+	}
+}
 
 // Size returns what the cells take of a block without encoding, which is more than under FastDiff.
-func (r *Row) Size() int { return r.size }
+func (r *Row) Size() int { return len(r.data) }
 
 // Biggest returns the most bytes of qualifier and value in one cell.
 func (r *Row) Biggest() int { return r.biggest }
 
-// Key returns the row, the family and the time.
+// Key returns the row, the family, the time and the type.
 func (r *Row) Key() *keyvalue.Cell { return &r.key }
+
+// Cell returns cell i, which holds until the next call.
+func (r *Row) Cell(i int) *keyvalue.Cell {
+	c := r.Cells[i]
+	r.key.Qualifier, r.key.Value = *c.Qualifier, r.values[c.ValueAt:c.ValueEnd]
+	return &r.key
+}
 
 // KeyValues yields each cell as a serialised KeyValue.
 func (r *Row) KeyValues() iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		rest, fixed := r.data[:r.size], lengthsSize+len(r.head)+timeAndTypeSize
-		for _, c := range r.cells {
-			size := fixed + int(c.qualifierLen+c.valueLen)
-			if !yield(rest[:size]) {
+		for at := 0; at < len(r.data); {
+			lengths := binary.BigEndian.Uint64(r.data[at : at+lengthsSize])
+			end := at + lengthsSize + int(lengths>>32) + int(uint32(lengths))
+			if !yield(r.data[at:end]) {
 				return
 			}
-			rest = rest[size+emptyEnd:]
+			at = end + bareEndSize
 		}
 	}
-}
-
-// Parse makes c the cell of one of the KeyValues.
-func (r *Row) Parse(c *keyvalue.Cell, keyValue []byte) {
-	valueAt := lengthsSize + int(binary.BigEndian.Uint32(keyValue))
-	c.Row, c.Family, c.Timestamp, c.Type = r.key.Row, r.key.Family, r.key.Timestamp, keyvalue.Put
-	c.Qualifier, c.Value = keyValue[lengthsSize+len(r.head):valueAt-timeAndTypeSize], keyValue[valueAt:]
 }
 
 // AppendRest appends a row's cells after its first, which must be the cell just appended.
 func (e *Encoder) AppendRest(dst []byte, r *Row) ([]byte, Counts) {
-	fixed, counts := lengthsSize+len(r.head)+timeAndTypeSize+emptyEnd, Counts{Cells: len(r.cells) - 1}
-	rest := r.data[fixed+int(r.cells[0].qualifierLen+r.cells[0].valueLen) : r.size]
+	first := r.Cell(0)
+	rest := r.data[r.overhead()+len(first.Qualifier)+len(first.Value):]
 	e.unencodedSize += len(rest)
-	e.Last.Qualifier = append(e.Last.Qualifier[:0], r.qualifier...)
-	if e.Encoding != FastDiff {
+	e.Last.Qualifier = append(e.Last.Qualifier[:0], *r.Cells[len(r.Cells)-1].Qualifier...)
+	if e.Encoding == FastDiff {
+		previous := first.Qualifier
+		for _, c := range r.Cells[1:] {
+			shared, _ := comparePrefix(*c.Qualifier, previous)
+			previous = *c.Qualifier
+			dst = e.appendFastDiffInRow(dst, shared, previous[shared:], r.values[c.ValueAt:c.ValueEnd])
+		}
+	} else {
 		dst = append(dst, rest...)
 	}
-	for _, c := range r.cells[1:] {
-		counts.QualifierBytes, counts.ValueBytes = counts.QualifierBytes+int(c.qualifierLen), counts.ValueBytes+int(c.valueLen)
-		if e.Encoding == FastDiff {
-			column := rest[lengthsSize+len(r.head):]
-			value := column[c.qualifierLen+timeAndTypeSize:][:c.valueLen]
-			dst = e.appendFastDiffInRow(dst, int(c.shared), column[c.shared:c.qualifierLen], value)
-			rest = rest[fixed+int(c.qualifierLen+c.valueLen):]
-		}
-	}
-	return dst, counts
+	return dst, Counts{r.counts.Cells - 1, r.counts.QualifierBytes - len(first.Qualifier), r.counts.ValueBytes - len(first.Value)}
 }

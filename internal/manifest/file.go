@@ -84,7 +84,7 @@ func (t *Tally) AddRow(row *datablock.Row) {
 		sum += xxhash.Sum64(cell)
 	}
 	t.file.Digest += Digest(sum)
-	t.file.Cells += int64(row.Len())
+	t.file.Cells += int64(len(row.Cells))
 }
 
 func (t *Tally) startRow(c *keyvalue.Cell) {

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/hfilekit/hfilekit/internal/datablock"
+	"github.com/hfilekit/hfilekit/internal/stride"
 )
 
 // Column is the number of a family and qualifier in a job's Columns.
@@ -20,7 +20,11 @@ const (
 	maxNumberedNameLen = 256
 )
 
-type columnName struct{ family, qualifier []byte }
+type columnName struct {
+	family, qualifier []byte
+	// run is the first of the columns, up to this one, that are of one family and ascend.
+	run Column
+}
 
 // Columns numbers the columns that many records share, so that a record need
 // not repeat their names. The zero value is empty. Any goroutine may use it.
@@ -45,9 +49,13 @@ func (c *Columns) Number(family, qualifier []byte) Column {
 	if c.numbers == nil {
 		c.numbers = map[[2]string]Column{}
 	}
-	names, name := c.snapshot(), columnName{bytes.Clone(family), append(make([]byte, 0, datablock.ShortField), qualifier...)}
+	names := c.snapshot()
+	name := columnName{bytes.Clone(family), stride.Clone(qualifier), Column(len(names) + 1)}
 	if last := len(names) - 1; last >= 0 && bytes.Equal(names[last].family, family) {
 		name.family = names[last].family // One slice is quicker to compare than two equal ones.
+		if bytes.Compare(names[last].qualifier, qualifier) < 0 {
+			name.run = names[last].run
+		}
 	}
 	names = append(names, name)
 	c.names.Store(&names)

@@ -1,7 +1,6 @@
 package record
 
 import (
-	"bytes"
 	"encoding/binary"
 	"slices"
 
@@ -9,17 +8,15 @@ import (
 	"github.com/hfilekit/hfilekit/keyvalue"
 )
 
-// maxRowFamilies bounds the memory of UnpackRows.
-const maxRowFamilies = 8
-
 // Unpacker turns records back into cells. One goroutine may use it at a time.
 type Unpacker struct {
 	Columns *Columns // the table that numbered the records' columns
 	Cells   []keyvalue.Cell
 
-	names []columnName
-	tags  []keyvalue.Tag
-	rows  []*datablock.Row
+	names  []columnName
+	tags   []keyvalue.Tag
+	rows   []*datablock.Row
+	padded []byte
 }
 
 // Reset forgets the cells and keeps their memory.
@@ -58,41 +55,6 @@ func (u *Unpacker) UnpackCells(row, r []byte) {
 		}
 		c.Value, at = bytesAt(r, at)
 	}
-}
-
-// UnpackRows is the quick way with the usual record: Puts of one time, without
-// tags, in ascending numbered columns. It returns a Row for each family, valid until the next call.
-func (u *Unpacker) UnpackRows(key, r []byte) (rows []*datablock.Row, usual bool) {
-	head, at := uvarintAt(r, 0)
-	typ := keyvalue.Type(r[at])
-	timestamp, at := uvarintAt(r, at+1)
-	if tagsLength := r[at]; typ != keyvalue.Put || tagsLength != 0 {
-		return nil, false
-	}
-	var row *datablock.Row
-	var family []byte
-	count := 0
-	for head, at = head&^1, at+1; head&1 == 0 && Column(head>>1) != NoColumn; head, at = uvarintAt(r, at) {
-		name := u.name(head)
-		if !datablock.SameSlice(name.family, family) && !bytes.Equal(name.family, family) {
-			if bytes.Compare(name.family, family) < 0 || count == maxRowFamilies {
-				break
-			}
-			if count == len(u.rows) {
-				u.rows = append(u.rows, new(datablock.Row))
-			}
-			row, family, count = u.rows[count], name.family, count+1
-			row.Begin(key, family, int64(timestamp))
-		}
-		length, start := uvarintAt(r, at)
-		if at = start + int(length); !row.Add(name.qualifier, r[start:at]) {
-			break
-		}
-		if at == len(r) {
-			return u.rows[:count], true
-		}
-	}
-	return nil, false
 }
 
 // name returns the numbered column of a cell's head.

@@ -3,10 +3,12 @@ package regionfiles
 import (
 	"bytes"
 	"context"
+	"slices"
 	"unsafe"
 
 	"github.com/hfilekit/hfilekit/internal/datablock"
 	"github.com/hfilekit/hfilekit/internal/record"
+	"github.com/hfilekit/hfilekit/internal/stride"
 	"github.com/hfilekit/hfilekit/keyvalue"
 )
 
@@ -39,7 +41,7 @@ func (w *rowWriter) add(row, cells []byte) error {
 		if err := w.endRow(); err != nil {
 			return err
 		}
-		w.row, w.packed, w.lone = append(w.row[:0], row...), append(w.packed, cells...), true
+		w.row, w.packed, w.lone = append(w.row[:0], row...), append(slices.Grow(w.packed, len(cells)+stride.Spare), cells...), true
 		return nil
 	}
 	w.unpackLone()
