@@ -43,8 +43,9 @@ type binding struct {
 	indexes                          map[string]int
 	key, qualifier, extras           []slot
 	family, timestamp, ttl, deleteIf slot
-	columns                          []column // in order of family and qualifier, as far as the shape tells
-	families                         []string // of those columns
+	columns                          []column       // in order of family and qualifier, as far as the shape tells
+	fields                           []record.Field // the quick way for each of the columns
+	families                         []string       // of those columns
 	err                              error
 
 	rowFamilies [][]byte        // those in which --delete-if deletes, once worked out
@@ -93,6 +94,12 @@ func (p *Plan) bind(shape *rows.Shape, numbers *numbering, strict bool) *binding
 	p.placeFields(b)
 	if b.err == nil {
 		b.err = b.orderColumns(numbers)
+	}
+	b.fields = make([]record.Field, len(b.columns))
+	for i, c := range b.columns {
+		if c.index >= 0 && !p.base64 {
+			b.fields[i] = record.NewField(c.index, c.to, c.number)
+		}
 	}
 	if b.err != nil && !shape.PerRecord {
 		b.err = rows.Fatal{Err: usage.Errorf("%w", b.err)}

@@ -24,18 +24,13 @@ func (m *Mapper) addCells(batch *record.Batch, recordFamily []byte, timestamp in
 	}
 	m.checkExpiry(recordFamily, timestamp, ttl)
 	m.attributes.set(batch, keyvalue.Put, timestamp, ttl)
-	values, encoded := m.row.Values, m.plan.base64
-	for i := range m.columns {
-		c := &m.columns[i]
+	for i := 0; i < len(m.columns); i++ {
 		// Nearly every cell goes this way: its bytes are already as they will be stored.
-		if c.number != record.NoColumn && c.index >= 0 && !encoded {
-			if v := &values[c.index]; len(v.Bytes) > 0 && (c.to == value.Null || c.to == v.Type) {
-				batch.Add(c.number, v.Bytes)
-				added = true
-				continue
-			}
+		if count := batch.AddFields(m.fields[i:], m.row.Values); count > 0 {
+			added, i = true, i+count-1
+			continue
 		}
-		ok, err := m.addCell(batch, c, recordFamily)
+		ok, err := m.addCell(batch, &m.columns[i], recordFamily)
 		if added = added || ok; err != nil {
 			return false, err
 		}

@@ -79,14 +79,7 @@ func (b *Batch) SetAttributes(typ keyvalue.Type, timestamp int64, tags []keyvalu
 }
 
 // Add adds a cell in a numbered column, which is not NoColumn.
-func (b *Batch) Add(column Column, value []byte) {
-	const oneByte = 0x80
-	if column<<1 < oneByte && len(value) < oneByte && !b.changed {
-		b.data = append(append(b.data, byte(column<<1), byte(len(value))), value...)
-	} else {
-		b.data = appendBytes(b.appendHead(column), value)
-	}
-}
+func (b *Batch) Add(column Column, value []byte) { b.data = appendBytes(b.appendHead(column), value) }
 
 // AddNamed adds a cell in a column that has no number.
 func (b *Batch) AddNamed(family, qualifier, value []byte) {

@@ -1,0 +1,55 @@
+package record
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/hfilekit/hfilekit/internal/stride"
+	"github.com/hfilekit/hfilekit/internal/value"
+)
+
+// Field is a field of the input that goes to a numbered column with its bytes as they are. The zero Field takes no value.
+type Field struct {
+	head     uint64 // the column's, in the highest bytes
+	index    int
+	column   Column
+	headSize uint8
+	typ      value.Type
+}
+
+// NewField returns the Field for the value at index, where that has the type, or any if the type is Null.
+func NewField(index int, typ value.Type, column Column) Field {
+	var head [8]byte
+	size := binary.PutUvarint(head[:], uint64(column)<<1)
+	return Field{binary.BigEndian.Uint64(head[:]), index, column, uint8(size), typ}
+}
+
+func (f *Field) takes(v *value.Value) bool {
+	return len(v.Bytes) > 0 && (f.typ == value.Null || f.typ == v.Type)
+}
+
+// AddFields adds a cell for the first fields, and returns how many.
+// It stops at the latest before one whose value is empty or of another type.
+func (b *Batch) AddFields(fields []Field, values []value.Value) (added int) {
+	first := &fields[0]
+	if first.column == NoColumn || !first.takes(&values[first.index]) {
+		return 0
+	}
+	b.Add(first.column, values[first.index].Bytes)
+
+	const most, shortValue = 64, 0x7F
+	rest := fields[1:min(len(fields), most)]
+	room := len(rest) * (binary.MaxVarintLen32 + 1 + shortValue)
+	b.data = slices.Grow(b.data, room+stride.Spare)
+	out := stride.Into(b.data, room)
+	for ; added < len(rest) && rest[added].column != NoColumn; added++ {
+		f := &rest[added]
+		v := &values[f.index]
+		if !f.takes(v) || len(v.Bytes) > shortValue || !stride.Fits(v.Bytes) {
+			break
+		}
+		out = out.Word(f.head, int(f.headSize)).Byte(byte(len(v.Bytes))).Bytes(stride.From(v.Bytes), len(v.Bytes))
+	}
+	b.data = out.Extend(b.data)
+	return 1 + added
+}
