@@ -3,6 +3,8 @@ package sorter
 import (
 	"bytes"
 	"context"
+
+	"github.com/hfilekit/hfilekit/internal/guard"
 )
 
 // Bounds on what a reader buffers of each run.
@@ -55,9 +57,12 @@ func (r *Reader) Read(ctx context.Context, start, stop []byte, visit func(key, v
 	if err := r.seek(start); err != nil {
 		return err
 	}
+	var slice guard.Slice
 	for count := 0; len(r.heap) > 0; count++ {
-		if count%256 == 0 && ctx.Err() != nil {
-			return context.Cause(ctx)
+		if count%256 == 0 {
+			if slice.Renew(); ctx.Err() != nil {
+				return context.Cause(ctx)
+			}
 		}
 		first := &r.heap[0]
 		if len(stop) > 0 && bytes.Compare(first.key, stop) >= 0 {
