@@ -93,7 +93,8 @@ type Piece struct {
 // field gives one field's values. Strings are most of a table's bytes, so they are spared a call for each value.
 type field struct {
 	column  column
-	strings *stringValues
+	strings [][]byte // of a stringValues
+	typ     value.Type
 	offsets []int32 // into text, of an array of strings without nulls
 	text    []byte
 }
@@ -121,7 +122,7 @@ func (p *Piece) bind() {
 	for i, a := range p.arrays {
 		switch parent, _ := a.(*array.Struct); {
 		case p.strings != nil && p.strings[i] != nil:
-			p.fields = append(p.fields, field{strings: p.strings[i]})
+			p.fields = append(p.fields, field{strings: p.strings[i].values, typ: p.strings[i].typ})
 		case a == nil:
 			p.fields = append(p.fields, field{column: nothing})
 		case i == p.layout.expanded:
@@ -139,11 +140,14 @@ func (p *Piece) Next(row *rows.Row) bool {
 	if int64(p.next) == p.Rows {
 		return false
 	}
-	values, at := slices.Grow(row.Values[:0], len(p.fields))[:len(p.fields)], p.offset+p.next
+	fields, at := p.fields, p.offset+p.next
+	values := slices.Grow(row.Values[:0], len(fields))[:len(fields)]
 	for i := range values {
-		switch f, v := &p.fields[i], &values[i]; {
+		switch f, v := &fields[i], &values[i]; {
 		case f.strings != nil:
-			f.strings.load(v, at)
+			if v.Bytes, v.Type = f.strings[at], f.typ; v.Bytes == nil {
+				v.Type = value.Null
+			}
 		case f.offsets != nil:
 			v.Bytes, v.Type = f.text[f.offsets[at]:f.offsets[at+1]], value.String
 		default:

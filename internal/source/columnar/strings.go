@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 
+	"github.com/hfilekit/hfilekit/internal/stride"
 	"github.com/hfilekit/hfilekit/internal/value"
 )
 
@@ -33,7 +34,7 @@ type stringReader struct {
 
 	nextGroup  int
 	pages      file.PageReader
-	dictionary stringValues
+	dictionary [][]byte
 
 	// What is left of the current page.
 	left            int
@@ -64,25 +65,12 @@ func readsStrings(footer *metadata.FileMetaData, leaf int) bool {
 
 // stringValues is one piece's values of one column.
 type stringValues struct {
-	data  []byte
-	spans []span
-	typ   value.Type
+	values [][]byte // nil for a null; they point into data, or into a dictionary
+	data   []byte
+	typ    value.Type
 }
-
-// span is a value's place in data. A null has no end.
-type span struct{ start, end int }
-
-const noEnd = -1
 
 var stringValuesPool = sync.Pool{New: func() any { return new(stringValues) }}
-
-func (s *stringValues) load(v *value.Value, i int) {
-	if at := s.spans[i]; at.end != noEnd {
-		v.Bytes, v.Type = s.data[at.start:at.end], s.typ
-	} else {
-		v.Bytes, v.Type = nil, value.Null
-	}
-}
 
 func (r *stringReader) readInto(p *Piece, i int) (err error) {
 	p.strings[i], err = r.next(int(p.Rows))
@@ -91,71 +79,78 @@ func (r *stringReader) readInto(p *Piece, i int) (err error) {
 
 func (r *stringReader) next(count int) (*stringValues, error) {
 	s := stringValuesPool.Get().(*stringValues)
-	s.data, s.spans, s.typ = s.data[:0], slices.Grow(s.spans[:0], count)[:count], r.typ
-	for spans := s.spans; len(spans) > 0; {
+	s.data, s.values, s.typ = s.data[:0], slices.Grow(s.values[:0], count)[:count], r.typ
+	for values := s.values; len(values) > 0; {
 		if r.left == 0 {
 			if err := r.nextPage(); err != nil {
 				return nil, err
 			}
 			continue
 		}
-		n, present := min(len(spans), r.left), true
+		n, present := min(len(values), r.left), true
 		if r.optional {
 			level, repeats := r.levels.next(n)
 			n, present = repeats, level != 0
 		}
-		var ok bool
+		ok := true
 		switch {
 		case !present:
-			for i := range n {
-				spans[i].end = noEnd
-			}
-			ok = true
+			clear(values[:n])
 		case r.indexed:
-			s.data, ok = r.lookUp(s.data, spans[:n])
+			ok = r.lookUp(values[:n])
 		default:
-			s.data, ok = r.copyPlain(s.data, spans[:n])
+			s.data, ok = r.copyPlain(s.data, values[:n])
 		}
 		if !ok || n == 0 {
 			return nil, errShortPage
 		}
-		spans, r.left = spans[n:], r.left-n
+		values, r.left = values[n:], r.left-n
 	}
 	return s, nil
 }
 
-// copyPlain copies the values in one piece, lengths and all.
-func (r *stringReader) copyPlain(data []byte, spans []span) ([]byte, bool) {
-	page, base, at := r.plain, len(data), 0
-	for i := range spans {
-		if at+4 > len(page) {
+// copyPlain copies values from the page, lengths and all. It copies a guess at
+// their size first, since finding their ends is far quicker once they are in the cache.
+func (r *stringReader) copyPlain(data []byte, values [][]byte) ([]byte, bool) {
+	for left := r.left; len(values) > 0; {
+		if len(r.plain) < 4 {
 			return data, false
 		}
-		start := at + 4
-		at = start + int(binary.LittleEndian.Uint32(page[at:]))
-		spans[i] = span{base + start, base + at}
-	}
-	if at > len(page) {
-		return data, false
-	}
-	r.plain = page[at:]
-	return append(data, page[:at]...), true
-}
-
-func (r *stringReader) lookUp(data []byte, spans []span) ([]byte, bool) {
-	for len(spans) > 0 {
-		index, repeats := r.indexes.next(len(spans))
-		if repeats == 0 || index >= uint64(len(r.dictionary.spans)) {
+		first, start := 4+int(binary.LittleEndian.Uint32(r.plain)), len(data)
+		if first > len(r.plain) {
 			return data, false
 		}
-		entry, start := r.dictionary.spans[index], len(data)
-		data = append(data, r.dictionary.data[entry.start:entry.end]...)
-		for i := range repeats {
-			spans[i] = span{start, len(data)}
-		}
-		spans = spans[repeats:]
+		data = append(data, r.plain[:max(first, len(r.plain)*len(values)/left)]...)
+		count, size := splitPlain(data[start:], values)
+		data, r.plain, values, left = data[:start+size], r.plain[size:], values[count:], left-count
 	}
 	return data, true
+}
+
+// splitPlain finds as many values as the page holds whole, and returns their number and their size.
+func splitPlain(page []byte, values [][]byte) (count, size int) {
+	for ; count < len(values) && size+4 <= len(page); count++ {
+		end := size + 4 + int(binary.LittleEndian.Uint32(page[size:size+4]))
+		if end > len(page) {
+			break
+		}
+		values[count], size = page[size+4:end], end
+	}
+	return count, size
+}
+
+func (r *stringReader) lookUp(values [][]byte) bool {
+	for len(values) > 0 {
+		index, repeats := r.indexes.next(len(values))
+		if repeats == 0 || index >= uint64(len(r.dictionary)) {
+			return false
+		}
+		for i := range repeats {
+			values[i] = r.dictionary[index]
+		}
+		values = values[repeats:]
+	}
+	return true
 }
 
 func (r *stringReader) nextPage() (err error) {
@@ -167,7 +162,7 @@ func (r *stringReader) nextPage() (err error) {
 		if r.pages, err = r.file.RowGroup(r.nextGroup).GetColumnPageReader(r.leaf); err != nil {
 			return err
 		}
-		r.nextGroup, r.dictionary.spans = r.nextGroup+1, r.dictionary.spans[:0]
+		r.nextGroup, r.dictionary = r.nextGroup+1, r.dictionary[:0]
 	}
 	var levels []byte
 	data := r.pages.Page().Data()
@@ -204,9 +199,8 @@ func (r *stringReader) readDictionary(page []byte, count int) error {
 	if count > len(page)/4 {
 		return errShortPage
 	}
-	d, ok := &r.dictionary, false
-	r.plain, d.spans = page, slices.Grow(d.spans[:0], count)[:count]
-	if d.data, ok = r.copyPlain(d.data[:0], d.spans); !ok {
+	r.dictionary = slices.Grow(r.dictionary[:0], count)[:count]
+	if found, _ := splitPlain(stride.Clone(page), r.dictionary); found < count { // Pieces may outlive the page.
 		return errShortPage
 	}
 	return nil
