@@ -7,6 +7,7 @@ import (
 
 	"github.com/tsuna/gohbase/pb"
 
+	"github.com/hfilekit/hfilekit/internal/datablock"
 	"github.com/hfilekit/hfilekit/keyvalue"
 )
 
@@ -18,6 +19,7 @@ type Batch struct {
 	byName  map[string]*regionWrites
 	writes  int
 	size    int
+	actions int // counts up
 
 	mutation, action, request message // scratch
 }
@@ -56,26 +58,54 @@ func (b *Batch) Add(region *Region, cells []keyvalue.Cell) error {
 	if err := checkWrite(cells); err != nil {
 		return err
 	}
+	return b.add(region, func(r *regionWrites) {
+		for len(cells) > 0 {
+			first, n := &cells[0], 0
+			for ; n < len(cells) && sameMutation(first, &cells[n]); n++ {
+				r.cells = appendCell(r.cells, &cells[n])
+			}
+			b.addAction(r, first, n)
+			cells = cells[n:]
+		}
+	})
+}
+
+// AddRows is Add for the Puts of one row, in one or more families.
+func (b *Batch) AddRows(region *Region, families []*datablock.Row) error {
+	for _, row := range families {
+		if err := row.Cell(0).Validate(); err != nil { // The others differ only in small qualifiers and values.
+			return err
+		}
+	}
+	return b.add(region, func(r *regionWrites) {
+		count := 0
+		for _, row := range families {
+			r.cells, count = row.AppendSized(r.cells), count+len(row.Cells)
+		}
+		b.addAction(r, families[0].Key(), count)
+	})
+}
+
+func (b *Batch) add(region *Region, encode func(*regionWrites)) error {
 	if b.writes > 0 && region.Server != b.server {
 		return fmt.Errorf("a batch for %s got a write for %s", b.server, region.Server)
 	}
 	b.server = region.Server
 	r := b.region(region.Name)
-	before, count := len(r.actions)+len(r.cells), 0
-	for ; len(cells) > 0; count++ {
-		first, n := &cells[0], 0
-		for ; n < len(cells) && sameMutation(first, &cells[n]); n++ {
-			r.cells = appendCell(r.cells, &cells[n])
-		}
-		b.mutation = appendMutation(b.mutation[:0], first, n)
-		b.action = b.action[:0].WithInt(1, len(r.ends)).WithBytes(2, b.mutation)
-		r.actions = r.actions.WithBytes(3, b.action)
-		cells = cells[n:]
-	}
-	r.ends = append(r.ends, writeEnd{b.writes, len(r.actions), len(r.cells), count})
+	size, actions := len(r.actions)+len(r.cells), b.actions
+	encode(r)
+	r.ends = append(r.ends, writeEnd{b.writes, len(r.actions), len(r.cells), b.actions - actions})
 	b.writes++
-	b.size += len(r.actions) + len(r.cells) - before
+	b.size += len(r.actions) + len(r.cells) - size
 	return nil
+}
+
+// addAction adds a mutation of the next write, whose cells, like first, have gone to the cell block.
+func (b *Batch) addAction(r *regionWrites, first *keyvalue.Cell, cells int) {
+	b.mutation = appendMutation(b.mutation[:0], first, cells)
+	b.action = b.action[:0].WithInt(1, len(r.ends)).WithBytes(2, b.mutation)
+	r.actions = r.actions.WithBytes(3, b.action)
+	b.actions++
 }
 
 func (b *Batch) region(name []byte) *regionWrites {

@@ -106,6 +106,17 @@ func (r *Row) KeyValues() iter.Seq[[]byte] {
 	}
 }
 
+// AppendSized appends the KeyValues, each after its size as a uint32.
+func (r *Row) AppendSized(dst []byte) []byte {
+	size := len(r.data) + len(r.Cells)*(4-bareEndSize)
+	dst = slices.Grow(dst, size+stride.Spare)
+	out := stride.Into(dst, size)
+	for keyValue := range r.KeyValues() {
+		out = out.Word(uint64(len(keyValue))<<32, 4).Bytes(stride.From(keyValue), len(keyValue))
+	}
+	return out.Extend(dst)
+}
+
 // AppendRest appends a row's cells after its first, which must be the cell just appended.
 func (e *Encoder) AppendRest(dst []byte, r *Row) ([]byte, Counts) {
 	first := r.Cell(0)

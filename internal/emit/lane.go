@@ -171,7 +171,7 @@ func (l *lane) encode(ctx context.Context, writes []*write) (calls []*call, err 
 			c = new(call)
 			l.servers[region.Server] = c
 		}
-		if w.err = c.batch.Add(region, l.cellsOf(w)); w.err != nil {
+		if w.err = l.add(&c.batch, region, w); w.err != nil {
 			continue
 		}
 		if c.writes, w.err = append(c.writes, w), errUnanswered; len(c.writes) == 1 {
@@ -179,6 +179,18 @@ func (l *lane) encode(ctx context.Context, writes []*write) (calls []*call, err 
 		}
 	}
 	return calls, nil
+}
+
+func (l *lane) add(batch *cluster.Batch, region *cluster.Region, w *write) error {
+	families, usual := l.unpacker.UnpackRows(w.record.Row(), w.record.Cells())
+	if !usual || w.shift != 0 {
+		return batch.Add(region, l.cellsOf(w))
+	}
+	w.cells = 0
+	for _, row := range families {
+		w.cells += len(row.Cells)
+	}
+	return batch.AddRows(region, families)
 }
 
 // verdict is what follows from a round.
