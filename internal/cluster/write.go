@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/tsuna/gohbase/pb"
-	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/hfilekit/hfilekit/internal/cluster/rpc"
 	"github.com/hfilekit/hfilekit/keyvalue"
@@ -47,8 +46,7 @@ func (m *multiCall) send(ctx context.Context, spans []span) {
 		var actions message
 		actions, cells[i] = s.encoded()
 		head := message(nil).WithBytes(1, regionSpecifier(s.name))
-		request = protowire.AppendVarint(protowire.AppendTag(request, 1, protowire.BytesType), uint64(len(head)+len(actions)))
-		request = append(append(request, head...), actions...)
+		request = append(append(request.WithLength(1, len(head)+len(actions)), head...), actions...)
 	}
 	m.batch.request = request
 	reply, err := m.client.send(ctx, endpoint{m.batch.server, rpc.Client}, rpc.Request{Method: "Multi", Message: request, Cells: cells})
@@ -80,12 +78,12 @@ func (m *multiCall) settle(ctx context.Context, s span, result message) {
 	var err *rpc.Exception
 	var previous message
 	for outcome := range result.All(1) {
-		write := outcome.Number(1)
+		write, exception := readOutcome(outcome)
 		if write < uint64(s.from) || write >= uint64(s.to) {
 			continue
 		}
 		unanswered--
-		if exception := outcome.Get(3); exception != nil {
+		if exception != nil {
 			if err == nil || string(exception) != string(previous) {
 				err, previous = m.batch.exception(exception), exception
 			}
@@ -106,6 +104,19 @@ func (m *multiCall) settle(ctx context.Context, s span, result message) {
 			m.send(ctx, []span{{s.regionWrites, middle, s.to}})
 		}
 	}
+}
+
+// readOutcome reads a ResultOrException, in one pass since there is one for each write.
+func readOutcome(outcome message) (write uint64, exception message) {
+	for len(outcome) > 0 {
+		field, value, rest := outcome.Next()
+		if outcome = rest; field == 1 {
+			write, _ = binary.Uvarint(value)
+		} else if field == 3 {
+			exception = value
+		}
+	}
+	return write, exception
 }
 
 func (m *multiCall) firstRepeatable(s span) error {

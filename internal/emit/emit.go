@@ -145,14 +145,14 @@ func New[N any](options Options[N]) *Emitter[N] {
 
 // Add copies a write into the buffer. It blocks while all buffers are full.
 // After an error the write has not been taken.
-func (e *Emitter[N]) Add(ctx context.Context, w Write[N]) error {
+func (e *Emitter[N]) Add(ctx context.Context, w *Write[N]) error {
 	if e.recent == nil || e.recent.name != w.Table {
 		if e.recent = e.tables[w.Table]; e.recent == nil {
 			e.recent = &table{name: w.Table}
 			e.tables[w.Table] = e.recent
 		}
 	}
-	return e.fill(ctx, func(b *buffer[N]) { b.add(e.recent, &w) })
+	return e.fill(ctx, func(b *buffer[N]) { b.add(e.recent, w) })
 }
 
 // Mark has reached called once all the writes so far have been answered and reported.

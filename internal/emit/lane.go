@@ -157,13 +157,16 @@ var errUnanswered = errors.New("it has not been answered")
 func (l *lane) encode(ctx context.Context, writes []*write) (calls []*call, err error) {
 	// One view of a table serves the whole round, so that a row's writes share a call.
 	views := map[*table]cluster.Regions{}
+	var viewed *table
+	var regions cluster.Regions
 	for _, w := range writes {
-		regions := views[w.table]
-		if regions == nil {
-			if regions, err = w.table.locate(ctx, l.client); err != nil {
-				return calls, err
+		if w.table != viewed {
+			if views[w.table] == nil {
+				if views[w.table], err = w.table.locate(ctx, l.client); err != nil {
+					return calls, err
+				}
 			}
-			views[w.table] = regions
+			viewed, regions = w.table, views[w.table]
 		}
 		region := &regions[regions.Find(w.record.Row())]
 		c := l.servers[region.Server]

@@ -3,6 +3,7 @@
 package protomsg
 
 import (
+	"encoding/binary"
 	"iter"
 
 	"google.golang.org/protobuf/encoding/protowire"
@@ -13,17 +14,22 @@ type Message []byte
 
 // WithBytes appends a field of bytes, or a nested message.
 func (m Message) WithBytes(field protowire.Number, value []byte) Message {
-	return protowire.AppendBytes(protowire.AppendTag(m, field, protowire.BytesType), value)
+	return append(m.WithLength(field, len(value)), value...)
+}
+
+// WithLength starts a field of bytes, which the caller appends next.
+func (m Message) WithLength(field protowire.Number, length int) Message {
+	return binary.AppendUvarint(binary.AppendUvarint(m, uint64(field)<<3|uint64(protowire.BytesType)), uint64(length))
 }
 
 // WithString appends a string field.
 func (m Message) WithString(field protowire.Number, value string) Message {
-	return protowire.AppendString(protowire.AppendTag(m, field, protowire.BytesType), value)
+	return append(m.WithLength(field, len(value)), value...)
 }
 
 // WithInt appends a varint field.
 func (m Message) WithInt(field protowire.Number, value int) Message {
-	return protowire.AppendVarint(protowire.AppendTag(m, field, protowire.VarintType), uint64(value))
+	return binary.AppendUvarint(binary.AppendUvarint(m, uint64(field)<<3|uint64(protowire.VarintType)), uint64(value))
 }
 
 // WithBool appends a bool field.
@@ -31,27 +37,36 @@ func (m Message) WithBool(field protowire.Number, value bool) Message {
 	return m.WithInt(field, int(protowire.EncodeBool(value)))
 }
 
-// All yields each value of a field: a varint's own bytes, or what a length
-// delimits. It ends early where the message is damaged.
+// Next returns the first field, and the rest. A value is a varint's own bytes, or
+// what a length delimits. The number is 0 at the end, and where the message is damaged.
+func (m Message) Next() (field protowire.Number, value, rest Message) {
+	if len(m) >= 2 && m[0]|m[1] < 0x80 { // Most tags, lengths and numbers have one byte.
+		switch field, kind, end := protowire.Number(m[0]>>3), protowire.Type(m[0]&7), 2+int(m[1]); {
+		case kind == protowire.VarintType:
+			return field, m[1:2], m[2:]
+		case kind == protowire.BytesType && end <= len(m):
+			return field, m[2:end], m[end:]
+		}
+	}
+	field, kind, n := protowire.ConsumeTag(m)
+	if n < 0 {
+		return 0, nil, nil
+	}
+	size := protowire.ConsumeFieldValue(field, kind, m[n:])
+	if size < 0 {
+		return 0, nil, nil
+	}
+	if value = m[n : n+size]; kind == protowire.BytesType {
+		value, _ = protowire.ConsumeBytes(value)
+	}
+	return field, value, m[n+size:]
+}
+
+// All yields each value of a field. It ends early where the message is damaged.
 func (m Message) All(field protowire.Number) iter.Seq[Message] {
 	return func(yield func(Message) bool) {
-		for rest := m; len(rest) > 0; {
-			number, kind, n := protowire.ConsumeTag(rest)
-			if n < 0 {
-				return
-			}
-			size := protowire.ConsumeFieldValue(number, kind, rest[n:])
-			if size < 0 {
-				return
-			}
-			value := rest[n : n+size]
-			if rest = rest[n+size:]; number != field {
-				continue
-			}
-			if kind == protowire.BytesType {
-				value, _ = protowire.ConsumeBytes(value)
-			}
-			if !yield(value) {
+		for number, value, rest := m.Next(); number != 0; number, value, rest = rest.Next() {
+			if number == field && !yield(value) {
 				return
 			}
 		}

@@ -184,7 +184,7 @@ func (s *Session) takeRecord(ctx context.Context, batch *ingest.Batch, i int, w 
 		w.Shift = s.shifter.Shift(t.name, w.Record)
 		s.ledger.largestShift = max(s.ledger.largestShift, w.Shift)
 	}
-	return s.emitter.Add(ctx, w)
+	return s.emitter.Add(ctx, &w)
 }
 
 // close sends what is buffered, until ctx ends, and adds all that went wrong to err.

@@ -2,7 +2,6 @@ package record
 
 import (
 	"encoding/binary"
-	"slices"
 
 	"github.com/hfilekit/hfilekit/internal/stride"
 	"github.com/hfilekit/hfilekit/internal/value"
@@ -39,16 +38,15 @@ func (b *Batch) AddFields(fields []Field, values []value.Value) (added int) {
 
 	const most, shortValue = 64, 0x7F
 	rest := fields[1:min(len(fields), most)]
-	room := len(rest) * (binary.MaxVarintLen32 + 1 + shortValue)
-	b.data = slices.Grow(b.data, room+stride.Spare)
-	out := stride.Into(b.data, room)
+	b.data = stride.Grow(b.data, len(rest)*(binary.MaxVarintLen32+1+shortValue))
+	out := stride.After(b.data)
 	for ; added < len(rest) && rest[added].column != NoColumn; added++ {
 		f := &rest[added]
 		v := &values[f.index]
 		if !f.takes(v) || len(v.Bytes) > shortValue || !stride.Fits(v.Bytes) {
 			break
 		}
-		out = out.Word(f.head, int(f.headSize)).Byte(byte(len(v.Bytes))).Bytes(stride.From(v.Bytes), len(v.Bytes))
+		out = out.Word(f.head, int(f.headSize)).Byte(byte(len(v.Bytes))).Bytes(v.Bytes)
 	}
 	b.data = out.Extend(b.data)
 	return 1 + added

@@ -2,7 +2,6 @@ package record
 
 import (
 	"bytes"
-	"slices"
 
 	"github.com/hfilekit/hfilekit/internal/datablock"
 	"github.com/hfilekit/hfilekit/internal/stride"
@@ -25,7 +24,7 @@ func (u *Unpacker) UnpackRows(key, r []byte) (rows []*datablock.Row, usual bool)
 		return nil, false
 	}
 	if !stride.Fits(r) {
-		u.padded = append(slices.Grow(u.padded[:0], len(r)+stride.Spare), r...)
+		u.padded = append(stride.Grow(u.padded[:0], len(r)), r...)
 		r = u.padded
 	}
 	var row *datablock.Row
@@ -35,7 +34,7 @@ func (u *Unpacker) UnpackRows(key, r []byte) (rows []*datablock.Row, usual bool)
 		name := u.name(head)
 		if last == nil || !bytes.Equal(name.family, last.family) {
 			if last != nil && (bytes.Compare(name.family, last.family) < 0 || count == maxRowFamilies ||
-				!row.LayOut(key, last.family, int64(timestamp), r)) {
+				!row.Set(key, last.family, int64(timestamp), r)) {
 				break
 			}
 			row, count = u.emptyRow(count), count+1
@@ -45,7 +44,7 @@ func (u *Unpacker) UnpackRows(key, r []byte) (rows []*datablock.Row, usual bool)
 		length, start := uvarintAt(r, at)
 		row.Cells = append(row.Cells, datablock.RowCell{Qualifier: &name.qualifier, ValueAt: start, ValueEnd: start + int(length)})
 		if last, at = u.takeRun(row, r, start+int(length), int(head>>1)); at == len(r) {
-			return u.rows[:count], row.LayOut(key, last.family, int64(timestamp), r)
+			return u.rows[:count], row.Set(key, last.family, int64(timestamp), r)
 		}
 	}
 	return nil, false

@@ -3,7 +3,6 @@ package regionfiles
 import (
 	"bytes"
 	"context"
-	"slices"
 	"unsafe"
 
 	"github.com/hfilekit/hfilekit/internal/datablock"
@@ -41,7 +40,7 @@ func (w *rowWriter) add(row, cells []byte) error {
 		if err := w.endRow(); err != nil {
 			return err
 		}
-		w.row, w.packed, w.lone = append(w.row[:0], row...), append(slices.Grow(w.packed, len(cells)+stride.Spare), cells...), true
+		w.row, w.packed, w.lone = append(w.row[:0], row...), append(stride.Grow(w.packed, len(cells)), cells...), true
 		return nil
 	}
 	w.unpackLone()

@@ -4,47 +4,43 @@ package stride
 
 import (
 	"encoding/binary"
+	"slices"
 	"unsafe"
 )
 
 // Spare is how far a move may go past the bytes that it is for, on both sides.
 const Spare = 16
 
-// Fits reports whether b has the spare capacity to be a Source.
+// Fits reports whether b has the spare capacity to be read by a Cursor.
 func Fits(b []byte) bool { return cap(b)-len(b) >= Spare }
 
 // Clone returns a copy of b that Fits.
 func Clone(b []byte) []byte { return append(make([]byte, 0, len(b)+Spare), b...) }
 
-// Source is the start of bytes that Fit.
-type Source struct{ at unsafe.Pointer }
+// Grow returns b with room for size more bytes, with which it still Fits.
+func Grow(b []byte, size int) []byte { return slices.Grow(b, size+Spare) }
 
-// From returns the Source of b, which the caller knows to Fit.
-func From(b []byte) Source { return Source{unsafe.Pointer(unsafe.SliceData(b))} }
-
-// Skip returns a later place within the bytes.
-func (s Source) Skip(n int) Source { return Source{unsafe.Add(s.at, n)} }
-
-// Cursor is a place to write at. It checks nothing: whoever makes it
-// has found room for all that will be written, and for Spare bytes more.
+// Cursor is a place to write at. It checks nothing: its user keeps within the size given to Grow.
 type Cursor struct{ at unsafe.Pointer }
 
-// Into returns a Cursor for size bytes after those of b. It panics where b lacks the capacity.
-func Into(b []byte, size int) Cursor {
-	return Cursor{unsafe.Pointer(&b[:len(b)+size+Spare][len(b)])}
-}
+// After returns the Cursor at the end of b, which comes from Grow.
+func After(b []byte) Cursor { return Cursor{unsafe.Pointer(&b[:cap(b)][len(b)])} }
 
-// Extend returns b, which Into was given, with all that has been written after it.
+// Extend returns b, which After was given, with all that has been written since.
 func (c Cursor) Extend(b []byte) []byte {
 	return b[:uintptr(c.at)-uintptr(unsafe.Pointer(unsafe.SliceData(b)))]
 }
 
-// Bytes writes n bytes of from.
-func (c Cursor) Bytes(from Source, n int) Cursor {
-	type move = [16]byte
-	*(*move)(c.at) = *(*move)(from.at)
-	for i := 16; i < n; i += 16 {
-		*(*move)(unsafe.Add(c.at, i)) = *(*move)(unsafe.Add(from.at, i))
+// Bytes writes b, which Fits.
+func (c Cursor) Bytes(b []byte) Cursor { return c.Part(b, 0, len(b)) }
+
+// Part writes b[start:start+n] of a b that Fits.
+func (c Cursor) Part(b []byte, start, n int) Cursor {
+	type move = [Spare]byte
+	from := unsafe.Add(unsafe.Pointer(unsafe.SliceData(b)), start)
+	*(*move)(c.at) = *(*move)(from)
+	for i := Spare; i < n; i += Spare {
+		*(*move)(unsafe.Add(c.at, i)) = *(*move)(unsafe.Add(from, i))
 	}
 	return Cursor{unsafe.Add(c.at, n)}
 }
