@@ -59,28 +59,33 @@ func (r *Row) Size() int {
 }
 
 // AppendSized appends the KeyValues, each after its size as a uint32.
-func (r *Row) AppendSized(dst []byte) []byte { return r.appendKeyValues(dst, 4, 0) }
+func (r *Row) AppendSized(dst []byte) []byte {
+	dst = stride.Grow(dst, r.Size()+len(r.Cells)*(4-bareEndSize))
+	out, head, values := stride.After(dst), r.head, r.values
+	for _, c := range r.Cells {
+		qualifier, valueLen := *c.Qualifier, c.ValueEnd-c.ValueAt
+		keyLen := len(head) + len(qualifier) + timeAndTypeSize
+		out = out.Word(uint64(lengthsSize+keyLen+valueLen)<<32, 4).Word(uint64(keyLen)<<32|uint64(valueLen), lengthsSize).
+			Bytes(head).Bytes(qualifier).Word(uint64(r.key.Timestamp), 8).Byte(byte(keyvalue.Put)).Part(values, c.ValueAt, valueLen)
+	}
+	return out.Extend(dst)
+}
 
 func (r *Row) unencoded() []byte {
 	if len(r.plain) == 0 {
-		r.plain = r.appendKeyValues(r.plain, 0, bareEndSize)
+		r.plain = stride.Grow(r.plain, r.Size())
+		r.plain = r.writePlain(stride.After(r.plain)).Extend(r.plain)
 	}
 	return r.plain
 }
 
-// appendKeyValues puts sizeBytes of its size before each KeyValue, and zeros after it.
-func (r *Row) appendKeyValues(dst []byte, sizeBytes, zeros int) []byte {
-	dst = stride.Grow(dst, r.Size()+len(r.Cells)*(sizeBytes+zeros-bareEndSize))
-	return r.writeKeyValues(stride.After(dst), sizeBytes, zeros).Extend(dst)
-}
-
-func (r *Row) writeKeyValues(out stride.Cursor, sizeBytes, zeros int) stride.Cursor {
+func (r *Row) writePlain(out stride.Cursor) stride.Cursor {
+	head, values := r.head, r.values
 	for _, c := range r.Cells {
 		qualifier, valueLen := *c.Qualifier, c.ValueEnd-c.ValueAt
-		keyLen := len(r.head) + len(qualifier) + timeAndTypeSize
-		out = out.Word(uint64(lengthsSize+keyLen+valueLen)<<32, sizeBytes).Word(uint64(keyLen)<<32|uint64(valueLen), lengthsSize).
-			Bytes(r.head).Bytes(qualifier).Word(uint64(r.key.Timestamp), 8).Byte(byte(keyvalue.Put)).
-			Part(r.values, c.ValueAt, valueLen).Word(0, zeros)
+		out = out.Word(uint64(len(head)+len(qualifier)+timeAndTypeSize)<<32|uint64(valueLen), lengthsSize).
+			Bytes(head).Bytes(qualifier).Word(uint64(r.key.Timestamp), 8).Byte(byte(keyvalue.Put)).
+			Part(values, c.ValueAt, valueLen).Word(0, bareEndSize)
 	}
 	return out
 }
