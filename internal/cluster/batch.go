@@ -42,6 +42,9 @@ type writeEnd struct {
 // Len returns the number of writes.
 func (b *Batch) Len() int { return b.writes }
 
+// Server returns where a batch with writes goes.
+func (b *Batch) Server() string { return b.server }
+
 // Size returns about how many bytes the call has.
 func (b *Batch) Size() int { return b.size }
 
@@ -109,6 +112,12 @@ func (b *Batch) addAction(r *regionWrites, first *keyvalue.Cell, cells int) {
 }
 
 func (b *Batch) region(name []byte) *regionWrites {
+	const few = 8 // A name is long, and a look at each is quicker than hashing it.
+	for _, r := range b.regions[:min(len(b.regions), few)] {
+		if datablock.SameSlice(r.name, name) {
+			return r
+		}
+	}
 	if r := b.byName[string(name)]; r != nil {
 		return r
 	}

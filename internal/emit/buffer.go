@@ -13,7 +13,7 @@ import (
 
 const (
 	// entryBytes is about what a buffer holds for each write besides its record.
-	entryBytes = 256
+	entryBytes = 128
 	// keptBytes is how much memory a giant record may leave in a buffer or a call.
 	keptBytes = 16 << 20
 )
@@ -25,18 +25,18 @@ type write struct {
 	shift     int64
 	condition *cluster.Condition
 
-	cells   int
+	cells   int32
 	outcome Outcome
 	err     error // of the last try
 }
 
 // buffer is the writes that leave together.
 type buffer[N any] struct {
-	shares  [laneCount]share
-	laneOf  []uint8 // of each result
-	results []Result[N]
-	marks   []func() error
-	size    int64
+	shares []share
+	notes  []N
+	laneOf []uint8 // of each note's write
+	marks  []func() error
+	size   int64
 }
 
 // share is a lane's part of a buffer. It lies together, since it has left the cache by the time it is sent.
@@ -51,11 +51,11 @@ func (b *buffer[N]) add(t *table, w *Write[N]) {
 	if w.Replayed && w.Condition != nil {
 		outcome = Unknown
 	}
-	lane := uint8(xxhash.Sum64(w.Record.Row()) % laneCount)
+	lane := uint8(xxhash.Sum64(w.Record.Row()) >> 32 * uint64(len(b.shares)) >> 32)
 	s := &b.shares[lane]
 	s.records.AddRecord(w.Record)
 	s.writes = append(s.writes, write{table: t, shift: w.Shift, condition: w.Condition, outcome: outcome})
-	b.laneOf, b.results = append(b.laneOf, lane), append(b.results, Result[N]{Note: w.Note})
+	b.laneOf, b.notes = append(b.laneOf, lane), append(b.notes, w.Note)
 	b.size += int64(len(w.Record) + w.NoteBytes + entryBytes)
 }
 
@@ -71,33 +71,33 @@ func (s *share) ready() []*write {
 
 func (b *buffer[N]) reset(maxBytes int64) {
 	if b.size-keptBytes > maxBytes {
-		*b = buffer[N]{}
+		*b = buffer[N]{shares: make([]share, len(b.shares))}
 	}
 	for i := range b.shares {
 		s := &b.shares[i]
 		s.records.Reset()
 		s.writes = s.writes[:0]
 	}
-	clear(b.results)
-	b.laneOf, b.results, b.marks, b.size = b.laneOf[:0], b.results[:0], nil, 0
+	clear(b.notes)
+	b.laneOf, b.notes, b.marks, b.size = b.laneOf[:0], b.notes[:0], nil, 0
 }
 
 // progress is what a buffer's successor waits for.
 type progress struct {
-	lanes    [laneCount]chan struct{}
+	lanes    []chan struct{}
 	reported chan struct{}
 }
 
-func newProgress() *progress {
-	p := &progress{reported: make(chan struct{})}
+func newProgress(lanes int) *progress {
+	p := &progress{lanes: make([]chan struct{}, lanes), reported: make(chan struct{})}
 	for i := range p.lanes {
 		p.lanes[i] = make(chan struct{})
 	}
 	return p
 }
 
-func finishedProgress() *progress {
-	p := newProgress()
+func finishedProgress(lanes int) *progress {
+	p := newProgress(lanes)
 	for _, lane := range p.lanes {
 		close(lane)
 	}
@@ -120,7 +120,7 @@ func (t *trip[N]) run() error {
 		t.spare <- b
 		close(t.progress.reported)
 	}()
-	if t.BeforeSending != nil && len(b.results) > 0 && t.patience.Err() == nil {
+	if t.BeforeSending != nil && len(b.notes) > 0 && t.patience.Err() == nil {
 		_ = t.step(t.BeforeSending) // The lanes see a failure, and send nothing.
 	}
 	lanes := guard.NewGroup()
@@ -154,19 +154,23 @@ func (t *trip[N]) step(f func() error) error {
 	return err
 }
 
-func (t *trip[N]) report() error {
-	b := t.buffer
-	var next [laneCount]int
+func (t *trip[N]) report() error { return t.Report(t.results) }
+
+func (t *trip[N]) results(yield func(*Result[N]) bool) {
+	b, result := t.buffer, new(Result[N])
+	var next [MaxLanes]int
 	for i, lane := range b.laneOf {
-		w, result := &b.shares[lane].writes[next[lane]], &b.results[i]
+		w := &b.shares[lane].writes[next[lane]]
 		next[lane]++
-		result.write, result.Outcome = w, w.outcome
+		*result = Result[N]{Note: b.notes[i], Outcome: w.outcome, write: w}
 		switch {
 		case w.outcome == Refused:
 			result.Err = w.err
 		case w.outcome != Applied && (w.err != nil || w.cells == 0):
 			result.Err = context.Cause(t.patience)
 		}
+		if !yield(result) {
+			return
+		}
 	}
-	return t.Report(b.results)
 }

@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -19,11 +20,11 @@ import (
 	"github.com/hfilekit/hfilekit/internal/record"
 )
 
-const (
-	laneCount = 4
-	// bufferCount bounds the memory: one buffer is being sent, one is ready, and one fills.
-	bufferCount = 3
-)
+// bufferCount bounds the memory: one buffer is being sent, one is ready, and one fills.
+const bufferCount = 3
+
+// MaxLanes bounds Options.Lanes.
+const MaxLanes = 64
 
 // ErrDropped is the failure from Reset's start to its end.
 var ErrDropped = errors.New("Reset has dropped what was unsent")
@@ -33,6 +34,7 @@ type Options[N any] struct {
 	Client  *cluster.Client
 	Columns *record.Columns
 
+	Lanes      int   // from 1 to MaxLanes
 	MaxRecords int   // 0 for no limit
 	MaxBytes   int64 // 0 sends each record at once
 	MaxWait    time.Duration
@@ -40,8 +42,8 @@ type Options[N any] struct {
 	// BeforeSending, if set, runs before any record of a buffer is sent. Calls may overlap.
 	BeforeSending func() error
 	// Report gets the result of every write, in the order of Add and one call
-	// at a time. The results are valid during the call.
-	Report func([]Result[N]) error
+	// at a time. Each result is valid until the next.
+	Report func(iter.Seq[*Result[N]]) error
 	// OnFailure, if set, is told at once that the Emitter has failed.
 	OnFailure func()
 }
@@ -90,7 +92,7 @@ func (r *Result[N]) Table() cluster.TableName { return r.write.table.name }
 func (r *Result[N]) Row() []byte { return r.write.record.Row() }
 
 // Cells counts the cells of a write that was sent.
-func (r *Result[N]) Cells() int { return r.write.cells }
+func (r *Result[N]) Cells() int { return int(r.write.cells) }
 
 // Emitter sends writes. One goroutine may call it at a time, except for
 // Interrupt and Abandon. After a failure it sends nothing more, and returns that error, until Reset.
@@ -98,7 +100,7 @@ type Emitter[N any] struct {
 	Options[N]
 	tables map[cluster.TableName]*table
 	recent *table
-	lanes  [laneCount]lane
+	lanes  []lane
 	spare  chan *buffer[N]
 
 	calls   context.Context // ends the calls in flight
@@ -130,7 +132,7 @@ func (e *Emitter[N]) renewPatience() {
 func New[N any](options Options[N]) *Emitter[N] {
 	e := &Emitter[N]{
 		Options: options, tables: map[cluster.TableName]*table{}, spare: make(chan *buffer[N], bufferCount),
-		last: finishedProgress(),
+		lanes: make([]lane, options.Lanes), last: finishedProgress(options.Lanes),
 	}
 	e.calls, e.abandon = context.WithCancel(context.Background())
 	e.renewPatience()
@@ -138,7 +140,7 @@ func New[N any](options Options[N]) *Emitter[N] {
 		e.lanes[i] = lane{client: e.Client, calls: e.calls, unpacker: record.Unpacker{Columns: e.Columns}, servers: map[string]*call{}}
 	}
 	for range bufferCount {
-		e.spare <- new(buffer[N])
+		e.spare <- &buffer[N]{shares: make([]share, options.Lanes)}
 	}
 	return e
 }
@@ -172,7 +174,7 @@ func (e *Emitter[N]) fill(ctx context.Context, add func(*buffer[N])) error {
 		return err
 	}
 	b := e.filling
-	if add(b); b.size >= e.MaxBytes || e.MaxRecords > 0 && len(b.results) >= e.MaxRecords {
+	if add(b); b.size >= e.MaxBytes || e.MaxRecords > 0 && len(b.notes) >= e.MaxRecords {
 		e.seal()
 	}
 	return nil
@@ -205,7 +207,7 @@ func (e *Emitter[N]) seal() {
 		return
 	}
 	e.timer.Stop()
-	trip := &trip[N]{Emitter: e, buffer: e.filling, patience: e.patience.Load(), previous: e.last, progress: newProgress()}
+	trip := &trip[N]{Emitter: e, buffer: e.filling, patience: e.patience.Load(), previous: e.last, progress: newProgress(e.Lanes)}
 	e.filling, e.last = nil, trip.progress
 	guard.NewGroup().Go(trip.run)
 }

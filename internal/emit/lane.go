@@ -89,7 +89,7 @@ func (l *lane) cellsOf(w *write) []keyvalue.Cell {
 	l.unpacker.Reset()
 	l.unpacker.Unpack(w.record)
 	cells := l.unpacker.Cells
-	if w.cells = len(cells); w.shift != 0 {
+	if w.cells = int32(len(cells)); w.shift != 0 {
 		for i := range cells {
 			cells[i].Timestamp += w.shift
 		}
@@ -169,11 +169,7 @@ func (l *lane) encode(ctx context.Context, writes []*write) (calls []*call, err 
 			viewed, regions = w.table, views[w.table]
 		}
 		region := &regions[regions.Find(w.record.Row())]
-		c := l.servers[region.Server]
-		if c == nil {
-			c = new(call)
-			l.servers[region.Server] = c
-		}
+		c := l.callTo(region.Server, calls)
 		if w.err = l.add(&c.batch, region, w); w.err != nil {
 			continue
 		}
@@ -184,6 +180,19 @@ func (l *lane) encode(ctx context.Context, writes []*write) (calls []*call, err 
 	return calls, nil
 }
 
+// callTo looks among the round's first calls before it hashes the name.
+func (l *lane) callTo(server string, calls []*call) *call {
+	for _, c := range calls[:min(len(calls), 4)] {
+		if c.batch.Server() == server {
+			return c
+		}
+	}
+	if l.servers[server] == nil {
+		l.servers[server] = new(call)
+	}
+	return l.servers[server]
+}
+
 func (l *lane) add(batch *cluster.Batch, region *cluster.Region, w *write) error {
 	families, usual := l.unpacker.UnpackRows(w.record.Row(), w.record.Cells())
 	if !usual || w.shift != 0 {
@@ -191,7 +200,7 @@ func (l *lane) add(batch *cluster.Batch, region *cluster.Region, w *write) error
 	}
 	w.cells = 0
 	for _, row := range families {
-		w.cells += len(row.Cells)
+		w.cells += int32(len(row.Cells))
 	}
 	return batch.AddRows(region, families)
 }

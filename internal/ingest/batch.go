@@ -35,23 +35,22 @@ type Batch struct {
 	End Position
 	// Schema describes all records so far. It is set only where it has grown since the last batch.
 	Schema *mapping.Schema
+	// Unit and Lines say where each record came from, as in an Origin. Lines needs Run.Live.
+	Unit  string
+	Lines []int64
 
-	unit    string
-	lines   []int64
 	details []byte // for each record its text, and then its extras
 	ends    []int  // in details
 }
 
-// Origin returns where record i came from. It needs Run.Live.
-func (b *Batch) Origin(i int) Origin {
-	return Origin{Input: b.Input.Name, Unit: b.unit, Line: b.lines[i], Text: b.detail(i, 0)}
-}
+// Text returns record i's Origin.Text. It needs Run.Live.
+func (b *Batch) Text(i int) []byte { return b.detail(i, 0) }
 
 // Extra returns value j of mapping.Options.Extras for record i. It needs Run.Live.
 func (b *Batch) Extra(i, j int) []byte { return b.detail(i, 1+j) }
 
 func (b *Batch) detail(i, j int) []byte {
-	at, start := i*(len(b.ends)/len(b.lines))+j, 0
+	at, start := i*(len(b.ends)/len(b.Lines))+j, 0
 	if at > 0 {
 		start = b.ends[at-1]
 	}
@@ -65,5 +64,5 @@ func (b *Batch) addDetail(detail []byte) {
 
 func (b *Batch) reset() {
 	b.Reset()
-	b.Schema, b.lines, b.details, b.ends = nil, b.lines[:0], b.details[:0], b.ends[:0]
+	b.Schema, b.Lines, b.details, b.ends = nil, b.Lines[:0], b.details[:0], b.ends[:0]
 }

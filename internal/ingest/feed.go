@@ -53,7 +53,7 @@ func (f *Feed) Map(row *rows.Row, stamp int64, sink func(*Batch) error) error {
 		w.addDetails()
 	}
 	w.sink = func(batch *Batch) error {
-		batch.unit = unit
+		batch.Unit = unit
 		err := sink(batch)
 		if err == nil && batch.Schema != nil {
 			f.accepted = batch.Schema.Clone()

@@ -105,7 +105,7 @@ func TestALiveRunDeliversWhenThePipePauses(t *testing.T) {
 	var got []string
 	outcome := read(t, o, ingest.Run{Live: &ingest.Live{}}, func(b *ingest.Batch) error {
 		for i := range b.Len() {
-			got = append(got, fmt.Sprintf("%s %q %q %q %v", b.Origin(i), b.Origin(i).Text, b.Extra(i, 0), b.Extra(i, 1), b.End))
+			got = append(got, fmt.Sprintf("%s %s %d %q %q %q %v", b.Input.Name, b.Unit, b.Lines[i], b.Text(i), b.Extra(i, 0), b.Extra(i, 1), b.End))
 			if len(got) == 1 {
 				parts <- "\nof it\",\n"
 			} else {

@@ -137,7 +137,7 @@ func (s *Stream) totalBytes(inputs []*source.Input) (total int64) {
 
 func (r *running) readAll(ctx context.Context, inputs []*source.Input) error {
 	threads := cmp.Or(r.Threads, runtime.GOMAXPROCS(0))
-	if threads > 1 && threads == runtime.GOMAXPROCS(0) {
+	if threads > 1 && threads == runtime.GOMAXPROCS(0) && r.Live == nil {
 		threads += 2 // These use the cores while others wait for their turn.
 	}
 	reading := source.Reading{ChunkBytes: source.MaxChunkBytes, Threads: threads}
@@ -206,7 +206,7 @@ func (r *running) deliver(w *worker, whole bool) error {
 	if whole {
 		r.position = Position{chunk.End, r.records}
 	}
-	batch.Input, batch.unit, batch.End = chunk.Input, chunk.Unit(), r.position
+	batch.Input, batch.Unit, batch.End = chunk.Input, chunk.Unit(), r.position
 	if batch.Len() > 0 || r.Live != nil {
 		if err := r.sink(batch); err != nil {
 			return err

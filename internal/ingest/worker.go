@@ -182,7 +182,7 @@ func (w *worker) origin(line int64) Origin {
 }
 
 func (w *worker) addDetails() {
-	w.batch.lines = append(w.batch.lines, w.row.Line)
+	w.batch.Lines = append(w.batch.Lines, w.row.Line)
 	if w.options.Rejects == "" {
 		w.batch.addDetail(nil)
 	} else {

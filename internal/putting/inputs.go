@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/hfilekit/hfilekit/internal/checkpoint"
-	"github.com/hfilekit/hfilekit/internal/emit"
 	"github.com/hfilekit/hfilekit/internal/ingest"
 	"github.com/hfilekit/hfilekit/internal/site"
 	"github.com/hfilekit/hfilekit/internal/source"
@@ -81,7 +80,7 @@ func (s *Session) takeBatch(ctx context.Context, batch *ingest.Batch) error {
 	if s.checkpoint != nil {
 		delivery = s.checkpoint.Begin(batch)
 	}
-	err := s.take(ctx, batch, emit.Write[note]{Replayed: delivery.Replayed})
+	err := s.take(ctx, batch, terms{replayed: delivery.Replayed})
 	if err == nil && delivery.Acknowledge != nil {
 		var latestDelete int64
 		if s.shifter != nil {

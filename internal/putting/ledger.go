@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
+	"iter"
 	"os"
 	"strconv"
 	"strings"
@@ -33,10 +34,21 @@ var outcomeNames = [...]string{
 // maxRefusals is how many refused records may wait to be reported before no more records are taken.
 const maxRefusals = 1000
 
-// note travels with a record.
+// note travels with a record. It is small, since a buffer has thousands.
 type note struct {
-	origin ingest.Origin
-	answer *answer // where a caller waits for this record
+	line int64
+	*details
+}
+
+// details are the rest of a note, which most records share with their neighbours.
+type details struct {
+	input, unit string
+	text        []byte
+	answer      *answer // where a caller waits for this record
+}
+
+func (n note) origin() ingest.Origin {
+	return ingest.Origin{Input: n.input, Unit: n.unit, Line: n.line, Text: n.text}
 }
 
 type answer struct {
@@ -111,11 +123,10 @@ func sameFile(info os.FileInfo, name string) bool {
 }
 
 // report has the files up to date when it returns, since the checkpoint may move next.
-func (l *ledger) report(results []emit.Result[note]) error {
+func (l *ledger) report(results iter.Seq[*emit.Result[note]]) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for i := range results {
-		r := &results[i]
+	for r := range results {
 		if l.outcomes[r.Outcome]++; r.Outcome == emit.Applied {
 			l.cells += int64(r.Cells())
 		}
@@ -139,7 +150,7 @@ func (l *ledger) report(results []emit.Result[note]) error {
 }
 
 func (l *ledger) refuse(r *emit.Result[note]) {
-	origin := r.Note.origin
+	origin := r.Note.origin()
 	if l.firstRefusal == nil {
 		l.firstRefusal = fmt.Errorf("%s: %w", origin, r.Err)
 	}
@@ -158,7 +169,7 @@ func appendResult(line []byte, r *emit.Result[note]) []byte {
 	text := func(key, text string) {
 		line = value.AppendQuoted(append(append(append(line, `,"`...), key...), `":`...), strings.ToValidUTF8(text, "\uFFFD"))
 	}
-	origin := r.Note.origin
+	origin := r.Note.origin()
 	text("input", origin.Input)
 	line[0] = '{'
 	line = strconv.AppendInt(append(line, `,"`+origin.Unit+`":`...), origin.Line, 10)

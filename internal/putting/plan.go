@@ -10,6 +10,7 @@ import (
 
 	"github.com/hfilekit/hfilekit/internal/cluster"
 	"github.com/hfilekit/hfilekit/internal/config"
+	"github.com/hfilekit/hfilekit/internal/emit"
 	"github.com/hfilekit/hfilekit/internal/escape"
 	"github.com/hfilekit/hfilekit/internal/mapping"
 	"github.com/hfilekit/hfilekit/internal/units"
@@ -19,6 +20,9 @@ import (
 const (
 	defaultBuffer = 2 << 20 // as hbase.client.write.buffer
 	largestBuffer = 1 << 30
+	defaultCalls  = 2 // as hbase.client.max.perserver.tasks
+	// smallCalls is the least in flight where each call has one record, and so costs a server little.
+	smallCalls = 4
 	// conditionalRun is how many conditional records, already read, share the wait for their outcomes.
 	conditionalRun = 32
 )
@@ -63,13 +67,14 @@ type Plan struct {
 	maxRecords int
 	maxBytes   int64
 	maxWait    time.Duration
+	calls      int                // in flight to each server
 	condition  *cluster.Condition // without the value
 }
 
 // NewPlan checks the options. Its errors are usage errors.
 func NewPlan(o Options, conf *config.Config) (*Plan, error) {
 	p := &Plan{Options: o}
-	if err := cmp.Or(p.checkTable(), p.checkBuffer(conf), p.checkCondition()); err != nil {
+	if err := cmp.Or(p.checkTable(), p.checkBuffer(conf), p.checkCondition(), p.checkCalls(conf)); err != nil {
 		return nil, err
 	}
 	if o.CheckpointPerRun && o.Checkpoint == "" {
@@ -132,6 +137,14 @@ func (p *Plan) checkBuffer(conf *config.Config) error {
 		return usage.Errorf("--flush-every 0 is no interval; --buffer 0 sends each record at once")
 	}
 	return nil
+}
+
+func (p *Plan) checkCalls(conf *config.Config) error {
+	calls, err := conf.Int("hbase.client.max.perserver.tasks", defaultCalls)
+	if p.calls = int(min(max(calls, 1), emit.MaxLanes)); p.condition != nil {
+		p.calls = max(p.calls, smallCalls)
+	}
+	return err
 }
 
 func (p *Plan) checkCondition() error {

@@ -57,14 +57,14 @@ func (p *Producer) Content(ctx context.Context, content io.Reader) Records {
 // Put takes records up to the first that fails. Where the job buffers nothing, it waits for them.
 func (p *Producer) Put(ctx context.Context, records Records) error {
 	s := p.session
-	err := records(func(row *rows.Row) error { return p.take(ctx, row, emit.Write[note]{}) })
+	err := records(func(row *rows.Row) error { return p.take(ctx, row, terms{}) })
 	if s.maxBytes == 0 || s.condition != nil {
 		return p.flushAfter(ctx, err)
 	}
 	return err
 }
 
-func (p *Producer) take(ctx context.Context, row *rows.Row, model emit.Write[note]) error {
+func (p *Producer) take(ctx context.Context, row *rows.Row, terms terms) error {
 	s := p.session
 	if waiting := s.ledger.waitingRefusals(); waiting >= maxRefusals {
 		return p.mark(fmt.Errorf("HBase has refused %d records; call Flush to learn which, before putting more", waiting))
@@ -72,7 +72,7 @@ func (p *Producer) take(ctx context.Context, row *rows.Row, model emit.Write[not
 	if err := cmp.Or(ctx.Err(), p.mark(s.emitter.Err())); err != nil {
 		return err
 	}
-	return p.feed.Map(row, s.now(), func(batch *ingest.Batch) error { return s.take(ctx, batch, model) })
+	return p.feed.Map(row, s.now(), func(batch *ingest.Batch) error { return s.take(ctx, batch, terms) })
 }
 
 // PutIf sends records at once, after those that are buffered, and returns the outcome of each up to the first that fails.
@@ -82,7 +82,7 @@ func (p *Producer) PutIf(ctx context.Context, records Records, condition cluster
 	}
 	err = records(func(row *rows.Row) error {
 		var a answer
-		if err := p.take(ctx, row, emit.Write[note]{Condition: &condition, Note: note{answer: &a}}); err != nil {
+		if err := p.take(ctx, row, terms{condition: &condition, answer: &a}); err != nil {
 			outcomes = append(outcomes, NotApplied)
 			return err
 		}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"time"
+	"unsafe"
 
 	"github.com/hfilekit/hfilekit/internal/catalog"
 	"github.com/hfilekit/hfilekit/internal/checkpoint"
@@ -79,7 +80,7 @@ func (s *Session) open(ctx context.Context, inputs []*source.Input) (err error) 
 		return err
 	}
 	options := emit.Options[note]{
-		Client: s.client, Columns: s.columns, MaxRecords: s.maxRecords, MaxBytes: s.maxBytes, MaxWait: s.maxWait,
+		Client: s.client, Columns: s.columns, Lanes: s.calls, MaxRecords: s.maxRecords, MaxBytes: s.maxBytes, MaxWait: s.maxWait,
 		Report: s.ledger.report, OnFailure: s.halt,
 	}
 	if s.checkpoint != nil {
@@ -141,14 +142,23 @@ func (s *Session) now() int64 {
 	return s.lastStamp
 }
 
-// take buffers a batch's records. Each write starts as a copy of model.
-func (s *Session) take(ctx context.Context, batch *ingest.Batch, model emit.Write[note]) (err error) {
+// terms are what all the records of one take have in common.
+type terms struct {
+	condition *cluster.Condition // in place of the job's
+	replayed  bool
+	answer    *answer
+}
+
+// take buffers a batch's records.
+func (s *Session) take(ctx context.Context, batch *ingest.Batch, terms terms) (err error) {
 	before := s.schema
 	if batch.Schema != nil {
 		s.schema = new(batch.Schema.Clone())
 	}
+	shared := &details{input: batch.Input.Name, unit: batch.Unit, answer: terms.answer}
 	for i := 0; i < batch.Len() && err == nil; i++ {
-		err = s.takeRecord(ctx, batch, i, model)
+		w := emit.Write[note]{Record: batch.At(i), Condition: terms.condition, Replayed: terms.replayed, Note: note{batch.Lines[i], shared}}
+		err = s.takeRecord(ctx, batch, i, &w)
 	}
 	if err != nil {
 		s.schema = before
@@ -156,27 +166,30 @@ func (s *Session) take(ctx context.Context, batch *ingest.Batch, model emit.Writ
 	return err
 }
 
-func (s *Session) takeRecord(ctx context.Context, batch *ingest.Batch, i int, w emit.Write[note]) (err error) {
-	origin, t := batch.Origin(i), s.fixed
+func (s *Session) takeRecord(ctx context.Context, batch *ingest.Batch, i int, w *emit.Write[note]) (err error) {
+	if s.Rejects != "" {
+		w.Note.details = new(*w.Note.details)
+		w.Note.text = bytes.Clone(batch.Text(i))
+		w.NoteBytes = int(unsafe.Sizeof(details{})) + len(w.Note.text)
+	}
+	t := s.fixed
 	if t == nil {
 		t, err = s.targetNamed(ctx, batch.Extra(i, 0))
 		if bad, ok := errors.AsType[badName](err); ok {
-			return s.ledger.rejects.Add(origin, bad)
+			return s.ledger.rejects.Add(w.Note.origin(), bad)
 		} else if err != nil {
-			return fmt.Errorf("%s: %w", origin, err)
+			return fmt.Errorf("%s: %w", w.Note.origin(), err)
 		}
 	}
 	if err := s.prepare(ctx, t, batch); err != nil {
 		return err
 	}
-	if w.Condition == nil && s.condition != nil {
+	if w.Table = t.name; w.Condition == nil && s.condition != nil {
 		if w.Condition = s.condition; s.IfEquals != "" {
 			w.Condition = new(*s.condition)
 			w.Condition.Value = bytes.Clone(batch.Extra(i, len(s.Extras)-1))
 		}
 	}
-	origin.Text = append([]byte(nil), origin.Text...)
-	w.Table, w.Record, w.Note.origin, w.NoteBytes = t.name, batch.At(i), origin, len(origin.Text)
 	if w.Condition != nil {
 		w.NoteBytes += len(w.Condition.Value)
 	}
@@ -184,7 +197,7 @@ func (s *Session) takeRecord(ctx context.Context, batch *ingest.Batch, i int, w 
 		w.Shift = s.shifter.Shift(t.name, w.Record)
 		s.ledger.largestShift = max(s.ledger.largestShift, w.Shift)
 	}
-	return s.emitter.Add(ctx, &w)
+	return s.emitter.Add(ctx, w)
 }
 
 // close sends what is buffered, until ctx ends, and adds all that went wrong to err.

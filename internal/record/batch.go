@@ -6,7 +6,7 @@
 //	cells, to the end of the record:
 //	  head       uvarint   column<<1, plus 1 where attributes follow
 //	  type       uint8     } the attributes; left out where they
-//	  timestamp  uvarint   } equal those of the record's previous
+//	  timestamp  int64     } equal those of the record's previous
 //	  tags       bytes     } cell
 //	  family     bytes     } only where the column
 //	  qualifier  bytes     } is NoColumn
@@ -18,6 +18,7 @@ package record
 import (
 	"encoding/binary"
 
+	"github.com/hfilekit/hfilekit/internal/stride"
 	"github.com/hfilekit/hfilekit/keyvalue"
 )
 
@@ -73,7 +74,7 @@ func (b *Batch) Begin(row []byte) {
 
 // SetAttributes sets what the following cells share. It holds across records.
 func (b *Batch) SetAttributes(typ keyvalue.Type, timestamp int64, tags []keyvalue.Tag) {
-	a := binary.AppendUvarint(append(b.attributes[:0], byte(typ)), uint64(timestamp))
+	a := binary.LittleEndian.AppendUint64(append(b.attributes[:0], byte(typ)), uint64(timestamp))
 	b.attributes = keyvalue.AppendTags(binary.AppendUvarint(a, uint64(keyvalue.TagsLength(tags))), tags)
 	b.changed = true
 }
@@ -102,7 +103,7 @@ func (b *Batch) AddCell(c *keyvalue.Cell) {
 
 // AddRecord adds a copy of a whole record.
 func (b *Batch) AddRecord(r Record) {
-	b.data = append(b.data, r...)
+	b.data = append(stride.Grow(b.data, len(r)), r...)
 	b.End()
 }
 

@@ -18,8 +18,7 @@ const (
 // in ascending numbered columns. It returns a Row for each family, valid until the next call or a change of r.
 func (u *Unpacker) UnpackRows(key, r []byte) (rows []*datablock.Row, usual bool) {
 	head, at := uvarintAt(r, 0)
-	typ := keyvalue.Type(r[at])
-	timestamp, at := uvarintAt(r, at+1)
+	typ, timestamp, at := typeAndTimeAt(r, at)
 	if tagsLength := r[at]; typ != keyvalue.Put || tagsLength != 0 || len(r) > maxUsualRecord {
 		return nil, false
 	}
@@ -34,7 +33,7 @@ func (u *Unpacker) UnpackRows(key, r []byte) (rows []*datablock.Row, usual bool)
 		name := u.name(head)
 		if last == nil || !bytes.Equal(name.family, last.family) {
 			if last != nil && (bytes.Compare(name.family, last.family) < 0 || count == maxRowFamilies ||
-				!row.Set(key, last.family, int64(timestamp), r)) {
+				!row.Set(key, last.family, timestamp, r)) {
 				break
 			}
 			row, count = u.emptyRow(count), count+1
@@ -44,7 +43,7 @@ func (u *Unpacker) UnpackRows(key, r []byte) (rows []*datablock.Row, usual bool)
 		length, start := uvarintAt(r, at)
 		row.Cells = append(row.Cells, datablock.RowCell{Qualifier: &name.qualifier, ValueAt: start, ValueEnd: start + int(length)})
 		if last, at = u.takeRun(row, r, start+int(length), int(head>>1)); at == len(r) {
-			return u.rows[:count], row.Set(key, last.family, int64(timestamp), r)
+			return u.rows[:count], row.Set(key, last.family, timestamp, r)
 		}
 	}
 	return nil, false

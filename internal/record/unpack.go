@@ -30,22 +30,21 @@ func (u *Unpacker) Unpack(r Record) { u.UnpackCells(r.Row(), r.Cells()) }
 func (u *Unpacker) UnpackCells(row, r []byte) {
 	var (
 		typ       keyvalue.Type
-		timestamp uint64
+		timestamp int64
 		tags      []keyvalue.Tag
 	)
 	for at := 0; at < len(r); {
 		var head uint64
 		if head, at = uvarintAt(r, at); head&1 != 0 {
 			var packedTags []byte
-			typ = keyvalue.Type(r[at])
-			timestamp, at = uvarintAt(r, at+1)
+			typ, timestamp, at = typeAndTimeAt(r, at)
 			packedTags, at = bytesAt(r, at)
 			tags = u.unpackTags(packedTags)
 		}
 		n := len(u.Cells)
 		u.Cells = slices.Grow(u.Cells, 1)[:n+1]
 		c := &u.Cells[n]
-		c.Row, c.Type, c.Timestamp, c.Tags = row, typ, int64(timestamp), tags
+		c.Row, c.Type, c.Timestamp, c.Tags = row, typ, timestamp, tags
 		if Column(head>>1) == NoColumn {
 			c.Family, at = bytesAt(r, at)
 			c.Qualifier, at = bytesAt(r, at)
@@ -80,6 +79,10 @@ func uvarintAt(b []byte, at int) (value uint64, next int) {
 	}
 	value, n := binary.Uvarint(b[at:])
 	return value, at + n
+}
+
+func typeAndTimeAt(b []byte, at int) (typ keyvalue.Type, timestamp int64, next int) {
+	return keyvalue.Type(b[at]), int64(binary.LittleEndian.Uint64(b[at+1:])), at + 1 + 8
 }
 
 func bytesAt(b []byte, at int) (value []byte, next int) {

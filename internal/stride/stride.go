@@ -17,8 +17,14 @@ func Fits(b []byte) bool { return cap(b)-len(b) >= Spare }
 // Clone returns a copy of b that Fits.
 func Clone(b []byte) []byte { return append(make([]byte, 0, len(b)+Spare), b...) }
 
-// Grow returns b with room for size more bytes, with which it still Fits.
-func Grow(b []byte, size int) []byte { return slices.Grow(b, size+Spare) }
+// Grow returns b with room for size more bytes, with which it still Fits. It grows by
+// half at least, since the smaller steps of append leave four times the size as garbage.
+func Grow(b []byte, size int) []byte {
+	if cap(b)-len(b) < size+Spare {
+		b = slices.Grow(b, max(size+Spare, len(b)/2))
+	}
+	return b
+}
 
 // Cursor is a place to write at. It checks nothing: its user keeps within the size given to Grow.
 type Cursor struct{ at unsafe.Pointer }

@@ -95,7 +95,7 @@ func (d *Dialer) greet(socket net.Conn, address string, service Service, mechani
 		},
 	}
 	if mechanism == nil {
-		header.UserInfo, stream = &pb.UserInformation{EffectiveUser: &d.User}, socket
+		header.UserInfo, stream = &pb.UserInformation{EffectiveUser: &d.User}, quiet(socket)
 		_, err = io.WriteString(socket, simplePreamble)
 	} else {
 		stream, err = authenticate(socket, address, mechanism)
