@@ -3,6 +3,7 @@
 package main
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -26,6 +27,8 @@ var (
 	rounds    = flag.Int("rounds", 5, "how many timings each side has")
 	only      = flag.String("only", "c,java,python,memory", "the parts to run")
 )
+
+const pythonRounds = 31
 
 var settings = []hfile.Options{
 	{}, {Encoding: hfile.FastDiff, Compression: hfile.Snappy}, {Compression: hfile.Zstd}, {Compression: hfile.Gzip},
@@ -180,18 +183,22 @@ func (b *bench) python() error {
 			"import", text, "--fields", fields, "--row-key", "key", "--splits", splits, "--out", out))
 		return used.Wall, err
 	}
-	times, err := measure.Medians(*rounds, func() (time.Duration, error) {
-		if _, err := command(); err != nil {
-			return 0, err
+	importer := python(text, fields, splits, out)
+	importer.Stderr = os.Stderr
+	requests, inErr := importer.StdinPipe()
+	replies, outErr := importer.StdoutPipe()
+	if err := errors.Join(inErr, outErr, importer.Start()); err != nil {
+		return err
+	}
+	pair, err := measure.Paired(pythonRounds, command, func() (took time.Duration, err error) {
+		if _, err = fmt.Fprintln(requests); err == nil {
+			_, err = fmt.Fscanln(replies, &took)
 		}
-		return command()
-	}, func() (time.Duration, error) {
-		took, err := numbers(python(text, fields, splits, out), 1)
-		return time.Duration(took[0]), err
+		return took, err
 	})
-	if err == nil {
-		fmt.Printf("  %d rows: the command %.2f s, Python %.2f s\n", *rows, times[0].Seconds(), times[1].Seconds())
-		measure.AtLeast("Python's import of Arrow against the command's of text", times[0].Seconds()/times[1].Seconds(), 1)
+	if err = errors.Join(err, requests.Close(), importer.Wait()); err == nil {
+		fmt.Printf("  %d rows: the command %.2f s, Python %.2f s\n", *rows, pair.First.Seconds(), pair.Second.Seconds())
+		measure.AtLeast("Python's import of Arrow against the command's of text", pair.Ratio, 1)
 	}
 	return err
 }

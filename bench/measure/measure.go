@@ -2,6 +2,7 @@
 package measure
 
 import (
+	"cmp"
 	"fmt"
 	"log"
 	"math"
@@ -69,6 +70,32 @@ func ranked(rank, rounds int, contestants []func() (time.Duration, error)) ([]ti
 	}
 	return picked, nil
 }
+
+// Pair is the median times of two contestants, and the median of their ratios, first over second.
+type Pair struct {
+	First, Second time.Duration
+	Ratio         float64
+}
+
+// Paired is for contestants that differ by less than the machine's slow spells. It
+// takes a ratio in each round, and they take turns at going first.
+func Paired(rounds int, first, second func() (time.Duration, error)) (Pair, error) {
+	var times [2][]time.Duration
+	var ratios []float64
+	for round := range rounds {
+		for _, i := range []int{round % 2, 1 - round%2} {
+			took, err := []func() (time.Duration, error){first, second}[i]()
+			if err != nil {
+				return Pair{}, err
+			}
+			times[i] = append(times[i], took)
+		}
+		ratios = append(ratios, times[0][round].Seconds()/times[1][round].Seconds())
+	}
+	return Pair{median(times[0]), median(times[1]), median(ratios)}, nil
+}
+
+func median[T cmp.Ordered](values []T) T { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
 // GeometricMean returns the mean that suits ratios.
 func GeometricMean(ratios []float64) float64 {

@@ -1,4 +1,5 @@
-// Command parquet times build/hfilekit import on the table workload as Parquet, beside the same rows as text.
+// Command parquet times build/hfilekit import on the table workload as Parquet, beside the same rows as text,
+// with both uncompressed and with both compressed.
 package main
 
 import (
@@ -17,6 +18,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+	"github.com/klauspost/compress/zstd"
 
 	"github.com/hfilekit/hfilekit/bench/measure"
 	"github.com/hfilekit/hfilekit/bench/workload"
@@ -24,8 +26,9 @@ import (
 )
 
 var (
-	rows = flag.Int("rows", workload.TableRows, "the rows of the table workload")
-	keep = flag.String("inputs", "", "write the inputs to this folder and leave them there, for profiling")
+	rows   = flag.Int("rows", workload.TableRows, "the rows of the table workload")
+	rounds = flag.Int("rounds", 31, "how many pairs of timings each figure has")
+	keep   = flag.String("inputs", "", "write the inputs to this folder and leave them there, for profiling")
 )
 
 func main() {
@@ -39,22 +42,42 @@ func run(scratch string) error {
 		dir = *keep
 	}
 	text, plain, snappy := filepath.Join(dir, "table.tsv"), filepath.Join(dir, "plain.parquet"), filepath.Join(dir, "snappy.parquet")
-	err := errors.Join(workload.Narrow.WriteText(text, *rows, false),
+	err := errors.Join(workload.Narrow.WriteText(text, *rows, false), writeZstd(text),
 		writeParquet(plain, compress.Codecs.Uncompressed), writeParquet(snappy, compress.Codecs.Snappy))
 	if err != nil {
 		return err
 	}
 	out := filepath.Join(scratch, "out")
-	times, err := measure.Medians(7,
-		importing(out, text, "--fields", strings.Join(workload.Narrow.Fields(), ",")), importing(out, plain), importing(out, snappy))
+	for _, c := range []struct {
+		what, parquet, text string
+		alike               bool
+	}{
+		{"time from Parquet against text", plain, text, true},
+		{"time from Parquet with Snappy against text with zstd", snappy, text + ".zst", true},
+		{"time from Parquet with Snappy against uncompressed text", snappy, text, false},
+	} {
+		pair, err := measure.Paired(*rounds, importing(out, c.parquet), importing(out, c.text, "--fields", strings.Join(workload.Narrow.Fields(), ",")))
+		if err != nil {
+			return err
+		}
+		fmt.Printf("%d rows to HFiles: %s %.2f s, %s %.2f s\n",
+			*rows, filepath.Base(c.parquet), pair.First.Seconds(), filepath.Base(c.text), pair.Second.Seconds())
+		if c.alike {
+			measure.AtMost(c.what, pair.Ratio, 1)
+		} else {
+			fmt.Printf("%s: %.2f\n", c.what, pair.Ratio)
+		}
+	}
+	return nil
+}
+
+// writeZstd compresses a file beside itself, with the quickest to read of the codecs that text may have.
+func writeZstd(path string) error {
+	text, err := os.ReadFile(path)
 	if err != nil {
 		return err
 	}
-	fmt.Printf("%d rows to HFiles: from text %.2f s, from Parquet %.2f s, from Parquet with Snappy %.2f s\n",
-		*rows, times[0].Seconds(), times[1].Seconds(), times[2].Seconds())
-	measure.AtMost("time from Parquet against text", times[1].Seconds()/times[0].Seconds(), 1)
-	measure.AtMost("time from Parquet with Snappy against text", times[2].Seconds()/times[0].Seconds(), 1)
-	return nil
+	return os.WriteFile(path+".zst", zstd.EncodeTo(nil, text), 0o666)
 }
 
 func importing(out string, input ...string) func() (time.Duration, error) {

@@ -258,12 +258,16 @@ func TestParquetStringsUnderEveryEncoding(t *testing.T) {
 	batch := stringBatch(5000)
 	want := read(t, inMemory(t, flags, batch), ingest.Run{}).shown()
 	for name, properties := range map[string][]parquet.WriterProperty{
-		"dictionary":          nil,
-		"overflowing":         {parquet.WithDictionaryPageSizeLimit(500), parquet.WithDataPageSize(300), parquet.WithBatchSize(37)},
-		"plain":               {parquet.WithDictionaryDefault(false), parquet.WithCompression(compress.Codecs.Gzip)},
-		"version 1.0":         {parquet.WithVersion(parquet.V1_0)},
-		"pages of version 2":  {parquet.WithDataPageVersion(parquet.DataPageV2), parquet.WithCompression(compress.Codecs.Zstd), parquet.WithDataPageSize(300)},
-		"left to the library": {parquet.WithDictionaryDefault(false), parquet.WithEncoding(parquet.Encodings.DeltaByteArray)},
+		"dictionary":             nil,
+		"overflowing":            {parquet.WithDictionaryPageSizeLimit(500), parquet.WithDataPageSize(300), parquet.WithBatchSize(37)},
+		"plain":                  {parquet.WithDictionaryDefault(false), parquet.WithCompression(compress.Codecs.Gzip)},
+		"version 1.0":            {parquet.WithVersion(parquet.V1_0)},
+		"pages of version 2":     {parquet.WithDataPageVersion(parquet.DataPageV2), parquet.WithCompression(compress.Codecs.Zstd), parquet.WithDataPageSize(300)},
+		"uncompressed":           {parquet.WithCompression(compress.Codecs.Uncompressed), parquet.WithDataPageSize(300), parquet.WithBatchSize(37)},
+		"uncompressed version 2": {parquet.WithDataPageVersion(parquet.DataPageV2), parquet.WithCompression(compress.Codecs.Uncompressed)},
+		"lz4":                    {parquet.WithCompression(compress.Codecs.Lz4Raw), parquet.WithPageIndexEnabled(true)},
+		"brotli":                 {parquet.WithCompression(compress.Codecs.Brotli)},
+		"left to the library":    {parquet.WithDictionaryDefault(false), parquet.WithEncoding(parquet.Encodings.DeltaByteArray)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			read(t, options(t, flags, file(t, "a.parquet", parquetOf(t, batch, properties...))), ingest.Run{Memory: 1, Threads: 3}).is(t, want...)

@@ -1,4 +1,4 @@
-"""With TEXT FIELDS SPLITS OUT, prints the nanoseconds that importing the text as an Arrow table takes.
+"""With TEXT FIELDS SPLITS OUT, imports the text as an Arrow table for each line of input, and prints the nanoseconds.
 
 With OUT alone, prints its resident pages before and after 10,000 opens and closes of a writer and a reader.
 """
@@ -16,12 +16,12 @@ def time_import(text: str, fields: str, splits: str, out: str) -> None:
 
     names = fields.split(",")
     table = csv.read_csv(text, csv.ReadOptions(column_names=names), csv.ParseOptions(delimiter="\t"))
-    for _ in range(2):  # The first warms the machine up, as one does for the command.
+    for _ in sys.stdin:
         start = time.perf_counter_ns()
         hfilekit.bulk_import(table, row_key=names[0], splits=splits, out=out)
         took = time.perf_counter_ns() - start
         shutil.rmtree(out)
-    print(took)
+        print(took, flush=True)
 
 
 def open_and_close(path: str) -> None:

@@ -88,6 +88,7 @@ type Piece struct {
 	offset  int             // where the piece starts in arrays
 	fields  []field
 	next    int
+	touched int32
 }
 
 // field gives one field's values. Strings are most of a table's bytes, so they are spared a call for each value.
@@ -109,6 +110,7 @@ func newField(a arrow.Array, zone *dates.Parser) field {
 // Load decodes the rows. Several pieces may load at once.
 func (p *Piece) Load() error {
 	if p.load == nil {
+		p.touchOffsets()
 		return nil
 	}
 	if err := p.load(); err != nil {
@@ -116,6 +118,16 @@ func (p *Piece) Load() error {
 	}
 	p.bind()
 	return nil
+}
+
+// touchOffsets brings them to the cache one column at a time, which is quicker than all in step.
+func (p *Piece) touchOffsets() {
+	const perLine = 16
+	for _, f := range p.fields {
+		for i := 0; f.offsets != nil && i < int(p.Rows); i += perLine {
+			p.touched += f.offsets[p.offset+i]
+		}
+	}
 }
 
 func (p *Piece) bind() {
@@ -169,7 +181,7 @@ func (p *Piece) Release() {
 	}
 	for _, s := range p.strings {
 		if s != nil {
-			stringValuesPool.Put(s)
+			s.release()
 		}
 	}
 	p.arrays, p.strings = nil, nil

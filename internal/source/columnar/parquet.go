@@ -71,7 +71,7 @@ func (f *parquetFile) open(ctx context.Context, r *io.SectionReader, o Options) 
 			continue
 		}
 		f.columns[i] = &parquetColumn{}
-		if f.columns[i].columnReader, err = newColumnReader(ctx, reader, i, field.Type); err != nil {
+		if f.columns[i].columnReader, err = newColumnReader(ctx, reader, r, i, field.Type); err != nil {
 			return fmt.Errorf("column %s: %w", field.Name, err)
 		}
 	}

@@ -3,6 +3,7 @@ package columnar
 import (
 	"context"
 	"errors"
+	"io"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -24,13 +25,13 @@ type columnReader interface {
 }
 
 // newColumnReader opens the file's column i, whose type is typ.
-func newColumnReader(ctx context.Context, reader *pqarrow.FileReader, i int, typ arrow.DataType) (columnReader, error) {
+func newColumnReader(ctx context.Context, reader *pqarrow.FileReader, content *io.SectionReader, i int, typ arrow.DataType) (columnReader, error) {
 	pages, field := reader.ParquetReader(), &reader.Manifest.Fields[i]
 	if own := ownType(typ); own != value.JSON {
 		leaf := pages.MetaData().Schema.Column(field.ColIndex)
 		switch optional := leaf.MaxDefinitionLevel() > 0; {
 		case (own == value.String || own == value.Binary) && readsStrings(pages.MetaData(), field.ColIndex):
-			return &stringReader{file: pages, leaf: field.ColIndex, optional: optional, typ: own}, nil
+			return &stringReader{footer: pages.MetaData(), pages: newPageReader(content), leaf: field.ColIndex, optional: optional, typ: own}, nil
 		case leaf.PhysicalType() == parquet.Types.Int96:
 			return &int96Reader{file: pages, leaf: field.ColIndex, optional: optional}, nil
 		}

@@ -1,17 +1,14 @@
 package columnar
 
 import (
-	"cmp"
 	"encoding/binary"
 	"errors"
 	"slices"
 	"sync"
 
 	"github.com/apache/arrow-go/v18/parquet"
-	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 
-	"github.com/hfilekit/hfilekit/internal/stride"
 	"github.com/hfilekit/hfilekit/internal/value"
 )
 
@@ -27,14 +24,16 @@ var errShortPage = errors.New("a page has fewer values than it should")
 //	        with a dictionary: a bit width, and runs of indexes into the
 //	        dictionary page, which is PLAIN
 type stringReader struct {
-	file     *file.Reader
+	footer   *metadata.FileMetaData
 	leaf     int
 	optional bool
 	typ      value.Type
+	pages    *pageReader
 
-	nextGroup  int
-	pages      file.PageReader
-	dictionary [][]byte
+	nextGroup     int
+	leftInGroup   int64 // values in the pages after the current one
+	dictionary    [][]byte
+	page, entries *page // the current one, and the dictionary's
 
 	// What is left of the current page.
 	left            int
@@ -55,7 +54,7 @@ func readsStrings(footer *metadata.FileMetaData, leaf int) bool {
 	}
 	for i := range footer.NumRowGroups() {
 		chunk, err := footer.RowGroup(i).ColumnChunk(leaf)
-		if err != nil || slices.ContainsFunc(chunk.Encodings(), func(e parquet.Encoding) bool { return !slices.Contains(known, e) }) ||
+		if err != nil || chunk.CryptoMetadata() != nil || slices.ContainsFunc(chunk.Encodings(), func(e parquet.Encoding) bool { return !slices.Contains(known, e) }) ||
 			column.MaxDefinitionLevel() == 1 && !slices.Contains(chunk.Encodings(), parquet.Encodings.RLE) {
 			return false
 		}
@@ -65,12 +64,26 @@ func readsStrings(footer *metadata.FileMetaData, leaf int) bool {
 
 // stringValues is one piece's values of one column.
 type stringValues struct {
-	values [][]byte // nil for a null; they point into data, or into a dictionary
-	data   []byte
+	values [][]byte // nil for a null
+	pages  []*page  // that they point into
 	typ    value.Type
 }
 
 var stringValuesPool = sync.Pool{New: func() any { return new(stringValues) }}
+
+func (s *stringValues) hold(p *page) {
+	if len(s.pages) == 0 || s.pages[len(s.pages)-1] != p {
+		s.pages = append(s.pages, p.hold())
+	}
+}
+
+func (s *stringValues) release() {
+	for _, p := range s.pages {
+		p.release()
+	}
+	s.pages = s.pages[:0]
+	stringValuesPool.Put(s)
+}
 
 func (r *stringReader) readInto(p *Piece, i int) (err error) {
 	p.strings[i], err = r.next(int(p.Rows))
@@ -79,7 +92,7 @@ func (r *stringReader) readInto(p *Piece, i int) (err error) {
 
 func (r *stringReader) next(count int) (*stringValues, error) {
 	s := stringValuesPool.Get().(*stringValues)
-	s.data, s.values, s.typ = s.data[:0], slices.Grow(s.values[:0], count)[:count], r.typ
+	s.values, s.typ = slices.Grow(s.values[:0], count)[:count], r.typ
 	for values := s.values; len(values) > 0; {
 		if r.left == 0 {
 			if err := r.nextPage(); err != nil {
@@ -97,9 +110,12 @@ func (r *stringReader) next(count int) (*stringValues, error) {
 		case !present:
 			clear(values[:n])
 		case r.indexed:
-			ok = r.lookUp(values[:n])
+			if ok = r.lookUp(values[:n]); ok && n > 0 {
+				s.hold(r.entries)
+			}
 		default:
-			s.data, ok = r.copyPlain(s.data, values[:n])
+			s.hold(r.page)
+			r.plain, ok = splitPlain(r.plain, values[:n])
 		}
 		if !ok || n == 0 {
 			return nil, errShortPage
@@ -109,34 +125,20 @@ func (r *stringReader) next(count int) (*stringValues, error) {
 	return s, nil
 }
 
-// copyPlain copies values from the page, lengths and all. It copies a guess at
-// their size first, since finding their ends is far quicker once they are in the cache.
-func (r *stringReader) copyPlain(data []byte, values [][]byte) ([]byte, bool) {
-	for left := r.left; len(values) > 0; {
-		if len(r.plain) < 4 {
-			return data, false
+// splitPlain fills values from the start of a page, and returns the rest.
+func splitPlain(page []byte, values [][]byte) (rest []byte, ok bool) {
+	at := 0
+	for i := range values {
+		if at+4 > len(page) {
+			return nil, false
 		}
-		first, start := 4+int(binary.LittleEndian.Uint32(r.plain)), len(data)
-		if first > len(r.plain) {
-			return data, false
-		}
-		data = append(data, r.plain[:max(first, len(r.plain)*len(values)/left)]...)
-		count, size := splitPlain(data[start:], values)
-		data, r.plain, values, left = data[:start+size], r.plain[size:], values[count:], left-count
-	}
-	return data, true
-}
-
-// splitPlain finds as many values as the page holds whole, and returns their number and their size.
-func splitPlain(page []byte, values [][]byte) (count, size int) {
-	for ; count < len(values) && size+4 <= len(page); count++ {
-		end := size + 4 + int(binary.LittleEndian.Uint32(page[size:size+4]))
+		end := at + 4 + int(binary.LittleEndian.Uint32(page[at:at+4]))
 		if end > len(page) {
-			break
+			return nil, false
 		}
-		values[count], size = page[size+4:end], end
+		values[i], at = page[at+4:end], end
 	}
-	return count, size
+	return page[at:], true
 }
 
 func (r *stringReader) lookUp(values [][]byte) bool {
@@ -153,36 +155,48 @@ func (r *stringReader) lookUp(values [][]byte) bool {
 	return true
 }
 
-func (r *stringReader) nextPage() (err error) {
-	for r.pages == nil || !r.pages.Next() {
-		if r.pages != nil && r.pages.Err() != nil || r.nextGroup == r.file.NumRowGroups() {
-			return cmp.Or(r.pages.Err(), errShortPage)
+func (r *stringReader) nextPage() error {
+	for r.leftInGroup <= 0 {
+		if r.nextGroup == r.footer.NumRowGroups() {
+			return errShortPage
 		}
-		r.release()
-		if r.pages, err = r.file.RowGroup(r.nextGroup).GetColumnPageReader(r.leaf); err != nil {
+		chunk, err := r.footer.RowGroup(r.nextGroup).ColumnChunk(r.leaf)
+		if err != nil {
 			return err
 		}
-		r.nextGroup, r.dictionary = r.nextGroup+1, r.dictionary[:0]
+		r.pages.start(chunk)
+		r.nextGroup, r.leftInGroup, r.dictionary = r.nextGroup+1, chunk.NumValues(), r.dictionary[:0]
+	}
+	r.page.release()
+	var header pageHeader
+	var err error
+	if header, r.page, err = r.pages.next(); err != nil {
+		return err
 	}
 	var levels []byte
-	data := r.pages.Page().Data()
-	switch page := r.pages.Page().(type) {
-	case *file.DictionaryPage:
-		return r.readDictionary(data, int(page.NumValues()))
-	case *file.DataPageV1:
-		if r.optional && page.DefinitionLevelEncoding() != parquet.Encodings.RLE {
+	data := r.page.data
+	switch header.kind {
+	case dictionaryPage:
+		return r.readDictionary(header.count)
+	case dataPageV1:
+		if r.optional && parquet.Encoding(header.levelEncoding) != parquet.Encodings.RLE {
 			return errors.New("a page's levels are not run-length encoded")
 		}
 		if r.optional {
-			end := 4 + int(binary.LittleEndian.Uint32(data)) // Past the page it panics, as the library's own decoders do.
+			if len(data) < 4 || 4+int(binary.LittleEndian.Uint32(data)) > len(data) {
+				return errPageSizes
+			}
+			end := 4 + int(binary.LittleEndian.Uint32(data))
 			levels, data = data[4:end], data[end:]
 		}
-	case *file.DataPageV2:
-		data = data[page.RepetitionLevelByteLen():]
-		levels, data = data[:page.DefinitionLevelByteLen()], data[page.DefinitionLevelByteLen():]
+	case dataPageV2:
+		data = data[header.repetitionLevelsSize:]
+		levels, data = data[:header.levelsSize], data[header.levelsSize:]
+	default:
+		return nil
 	}
-	r.left, r.levels, r.plain = int(r.pages.Page().NumValues()), runs{data: levels, width: 1}, data
-	switch parquet.Encoding(r.pages.Page().Encoding()) {
+	r.left, r.leftInGroup, r.levels, r.plain = header.count, r.leftInGroup-int64(header.count), runs{data: levels, width: 1}, data
+	switch parquet.Encoding(header.encoding) {
 	case parquet.Encodings.Plain:
 		r.indexed = false
 	case parquet.Encodings.PlainDict, parquet.Encodings.RLEDict:
@@ -195,20 +209,20 @@ func (r *stringReader) nextPage() (err error) {
 	return nil
 }
 
-func (r *stringReader) readDictionary(page []byte, count int) error {
-	if count > len(page)/4 {
+func (r *stringReader) readDictionary(count int) error {
+	if count > len(r.page.data)/4 {
 		return errShortPage
 	}
-	r.dictionary = slices.Grow(r.dictionary[:0], count)[:count]
-	if found, _ := splitPlain(stride.Clone(page), r.dictionary); found < count { // Pieces may outlive the page.
+	r.entries.release()
+	r.entries, r.dictionary = r.page.hold(), slices.Grow(r.dictionary[:0], count)[:count]
+	if _, ok := splitPlain(r.entries.data, r.dictionary); !ok {
 		return errShortPage
 	}
 	return nil
 }
 
 func (r *stringReader) release() {
-	if r.pages != nil {
-		_ = r.pages.Close() // It only lets go of memory.
-		r.pages = nil
-	}
+	r.page.release()
+	r.entries.release()
+	r.page, r.entries = nil, nil
 }
