@@ -152,6 +152,7 @@ func (w *worker) fill() (whole bool) {
 	} else if w.Live != nil {
 		stamp = w.chunk.Stamp
 	}
+	table := w.chunk.Table()
 	for w.chunk.Next(row) {
 		before, err := batch.Len(), row.Err
 		if err == nil {
@@ -169,6 +170,8 @@ func (w *worker) fill() (whole bool) {
 			w.cellless++
 		case w.Live != nil:
 			w.addDetails()
+		case table != nil:
+			w.records.MapFollowing(table, &batch.Batch, maxBatchBytes)
 		}
 		if batch.Size() > maxBatchBytes {
 			return false

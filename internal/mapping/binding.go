@@ -45,6 +45,7 @@ type binding struct {
 	family, timestamp, ttl, deleteIf slot
 	columns                          []column       // in order of family and qualifier, as far as the shape tells
 	fields                           []record.Field // the quick way for each of the columns
+	onlyCopies                       bool           // see copiesFields
 	families                         []string       // of those columns
 	err                              error
 
@@ -95,6 +96,7 @@ func (p *Plan) bind(shape *rows.Shape, numbers *numbering, strict bool) *binding
 	if b.err == nil {
 		b.err = b.orderColumns(numbers)
 	}
+	b.onlyCopies = p.copiesFields(b)
 	b.fields = make([]record.Field, len(b.columns))
 	for i, c := range b.columns {
 		if c.index >= 0 && !p.base64 {

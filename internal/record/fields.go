@@ -51,3 +51,37 @@ func (b *Batch) AddFields(fields []Field, values []value.Value) (added int) {
 	b.data = out.Extend(b.data)
 	return 1 + added
 }
+
+// AddFromColumns adds a whole record: the key, and a cell for each field's value in that row. It reports false, and
+// adds nothing, where the record is not small, the key is empty, or a value is: with skipEmpty, every value.
+func (b *Batch) AddFromColumns(key []byte, fields []Field, columns [][][]byte, row int, skipEmpty bool) bool {
+	const cellOverhead = binary.MaxVarintLen32 + 2
+	for skipEmpty && len(fields) > 0 && len(columns[fields[0].index][row]) == 0 {
+		fields = fields[1:]
+	}
+	room := stride.MaxLength
+	if len(key) == 0 || len(key) > room || len(fields) == 0 || len(columns[fields[0].index][row]) == 0 {
+		return false
+	}
+	b.Begin(key)
+	b.Add(fields[0].column, columns[fields[0].index][row])
+	b.data = stride.Grow(b.data, room)
+	out := stride.After(b.data)
+	for i := 1; i < len(fields); i++ {
+		f := &fields[i]
+		v := columns[f.index][row]
+		switch room -= cellOverhead + len(v); {
+		case room < 0 || len(v) == 0 && !skipEmpty:
+			b.Drop()
+			return false
+		case len(v) == 0:
+		case stride.Fits(v):
+			out = out.Word(f.head, int(f.headSize)).Length(len(v)).Bytes(v)
+		default:
+			out = out.Word(f.head, int(f.headSize)).Length(len(v)).Exactly(v)
+		}
+	}
+	b.data = out.Extend(b.data)
+	b.End()
+	return true
+}

@@ -95,6 +95,14 @@ func (c *Chunk) nextOfPiece(row *rows.Row) bool {
 	return false
 }
 
+// Table returns the rows by column, or nil where the chunk does not have them so.
+func (c *Chunk) Table() *rows.Table {
+	if c.piece == nil {
+		return nil
+	}
+	return c.piece.Table(c.maxRecordSize)
+}
+
 // Unit says what Row.Line counts: "line" or "row".
 func (c *Chunk) Unit() string {
 	if c.piece != nil {

@@ -62,3 +62,19 @@ func (c Cursor) Byte(b byte) Cursor {
 	*(*byte)(c.at) = b
 	return Cursor{unsafe.Add(c.at, 1)}
 }
+
+// MaxLength is the largest uvarint of two bytes.
+const MaxLength = 1<<14 - 1
+
+// Length writes a number up to MaxLength as a uvarint.
+func (c Cursor) Length(n int) Cursor {
+	if n >= 0x80 {
+		c, n = c.Byte(byte(n)|0x80), n>>7
+	}
+	return c.Byte(byte(n))
+}
+
+// Exactly writes any bytes, with a call.
+func (c Cursor) Exactly(b []byte) Cursor {
+	return Cursor{unsafe.Add(c.at, copy(unsafe.Slice((*byte)(c.at), len(b)), b))}
+}

@@ -112,7 +112,7 @@ func (b *batches) Next() (*Piece, error) {
 		for _, a := range batch.Columns() {
 			size += a.Data().SizeInBytes()
 		}
-		b.step = max(b.layout.pieceRows(int64(size), batch.NumRows()), minSharedRows)
+		b.step = b.layout.pieceRows(int64(size), batch.NumRows(), minSharedRows)
 	}
 	p := &Piece{First: b.rowsBefore, Rows: min(b.step, b.batch.NumRows()-b.offset), layout: b.layout, offset: int(b.offset)}
 	for _, a := range b.batch.Columns() {

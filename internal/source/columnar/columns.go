@@ -14,7 +14,7 @@ import (
 	"github.com/hfilekit/hfilekit/internal/value"
 )
 
-// column gives the values of an array. Each is valid until the next call.
+// column gives the values of an array. Each is valid until the next call, and a string or a binary as long as the array.
 type column func(i int) value.Value
 
 func nothing(int) value.Value { return value.Value{} }

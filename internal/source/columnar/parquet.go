@@ -64,7 +64,7 @@ func (f *parquetFile) open(ctx context.Context, r *io.SectionReader, o Options) 
 		group := pages.MetaData().RowGroup(i)
 		f.rows, size = f.rows+group.NumRows(), size+group.TotalByteSize()
 	}
-	f.step = f.layout.pieceRows(size, f.rows)
+	f.step = f.layout.pieceRows(size, f.rows, 1)
 	f.columns = make([]*parquetColumn, schema.NumFields())
 	for i, field := range schema.Fields() {
 		if f.rows == 0 || i != f.layout.expanded && o.Needs != nil && !o.Needs(field.Name) {
@@ -83,7 +83,7 @@ func (f *parquetFile) Next() (*Piece, error) {
 		return nil, io.EOF
 	}
 	p := &Piece{First: f.rowsBefore, Rows: min(f.step, f.rows-f.rowsBefore), layout: f.layout}
-	p.arrays, p.strings = make([]arrow.Array, len(f.columns)), make([]*stringValues, len(f.columns))
+	p.arrays, p.strings = make([]arrow.Array, len(f.columns)), make([]*decoded, len(f.columns))
 	f.rowsBefore += p.Rows
 	p.Done = float64(f.rowsBefore) / float64(f.rows)
 	previous, mine := f.previous, make(chan struct{}, len(f.columns))

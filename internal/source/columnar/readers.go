@@ -31,7 +31,7 @@ func newColumnReader(ctx context.Context, reader *pqarrow.FileReader, content *i
 		leaf := pages.MetaData().Schema.Column(field.ColIndex)
 		switch optional := leaf.MaxDefinitionLevel() > 0; {
 		case (own == value.String || own == value.Binary) && readsStrings(pages.MetaData(), field.ColIndex):
-			return &stringReader{footer: pages.MetaData(), pages: newPageReader(content), leaf: field.ColIndex, optional: optional, typ: own}, nil
+			return &stringReader{footer: pages.MetaData(), pages: newPageReader(content), leaf: field.ColIndex, optional: optional}, nil
 		case leaf.PhysicalType() == parquet.Types.Int96:
 			return &int96Reader{file: pages, leaf: field.ColIndex, optional: optional}, nil
 		}

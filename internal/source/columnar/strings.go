@@ -4,12 +4,9 @@ import (
 	"encoding/binary"
 	"errors"
 	"slices"
-	"sync"
 
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
-
-	"github.com/hfilekit/hfilekit/internal/value"
 )
 
 var errShortPage = errors.New("a page has fewer values than it should")
@@ -27,13 +24,12 @@ type stringReader struct {
 	footer   *metadata.FileMetaData
 	leaf     int
 	optional bool
-	typ      value.Type
 	pages    *pageReader
 
 	nextGroup     int
-	leftInGroup   int64 // values in the pages after the current one
-	dictionary    [][]byte
-	page, entries *page // the current one, and the dictionary's
+	leftInGroup   int64    // values in the pages after the current one
+	starts        []uint32 // of the dictionary's entries, and then their end
+	page, entries *page    // the current one, and the dictionary's
 
 	// What is left of the current page.
 	left            int
@@ -62,37 +58,13 @@ func readsStrings(footer *metadata.FileMetaData, leaf int) bool {
 	return true
 }
 
-// stringValues is one piece's values of one column.
-type stringValues struct {
-	values [][]byte // nil for a null
-	pages  []*page  // that they point into
-	typ    value.Type
-}
-
-var stringValuesPool = sync.Pool{New: func() any { return new(stringValues) }}
-
-func (s *stringValues) hold(p *page) {
-	if len(s.pages) == 0 || s.pages[len(s.pages)-1] != p {
-		s.pages = append(s.pages, p.hold())
-	}
-}
-
-func (s *stringValues) release() {
-	for _, p := range s.pages {
-		p.release()
-	}
-	s.pages = s.pages[:0]
-	stringValuesPool.Put(s)
-}
-
 func (r *stringReader) readInto(p *Piece, i int) (err error) {
 	p.strings[i], err = r.next(int(p.Rows))
 	return err
 }
 
-func (r *stringReader) next(count int) (*stringValues, error) {
-	s := stringValuesPool.Get().(*stringValues)
-	s.values, s.typ = slices.Grow(s.values[:0], count)[:count], r.typ
+func (r *stringReader) next(count int) (*decoded, error) {
+	s := newDecoded(count)
 	for values := s.values; len(values) > 0; {
 		if r.left == 0 {
 			if err := r.nextPage(); err != nil {
@@ -144,11 +116,11 @@ func splitPlain(page []byte, values [][]byte) (rest []byte, ok bool) {
 func (r *stringReader) lookUp(values [][]byte) bool {
 	for len(values) > 0 {
 		index, repeats := r.indexes.next(len(values))
-		if repeats == 0 || index >= uint64(len(r.dictionary)) {
+		if repeats == 0 || index+1 >= uint64(len(r.starts)) {
 			return false
 		}
 		for i := range repeats {
-			values[i] = r.dictionary[index]
+			values[i] = r.entries.data[r.starts[index]+4 : r.starts[index+1]]
 		}
 		values = values[repeats:]
 	}
@@ -165,7 +137,7 @@ func (r *stringReader) nextPage() error {
 			return err
 		}
 		r.pages.start(chunk)
-		r.nextGroup, r.leftInGroup, r.dictionary = r.nextGroup+1, chunk.NumValues(), r.dictionary[:0]
+		r.nextGroup, r.leftInGroup, r.starts = r.nextGroup+1, chunk.NumValues(), r.starts[:0]
 	}
 	r.page.release()
 	var header pageHeader
@@ -210,13 +182,16 @@ func (r *stringReader) nextPage() error {
 }
 
 func (r *stringReader) readDictionary(count int) error {
-	if count > len(r.page.data)/4 {
-		return errShortPage
-	}
 	r.entries.release()
-	r.entries, r.dictionary = r.page.hold(), slices.Grow(r.dictionary[:0], count)[:count]
-	if _, ok := splitPlain(r.entries.data, r.dictionary); !ok {
-		return errShortPage
+	r.entries = r.page.hold()
+	data, at := r.entries.data, 0
+	for r.starts = append(slices.Grow(r.starts[:0], min(count, len(data)/4)+1), 0); len(r.starts) <= count; r.starts = append(r.starts, uint32(at)) {
+		if at+4 > len(data) {
+			return errShortPage
+		}
+		if at += 4 + int(binary.LittleEndian.Uint32(data[at:])); at > len(data) {
+			return errShortPage
+		}
 	}
 	return nil
 }

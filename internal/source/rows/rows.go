@@ -34,6 +34,14 @@ type Row struct {
 	Err    error         // why the record is bad, in which case Shape and Values mean nothing
 }
 
+// Table is a Reader's rows by column, so that they can be taken without a Row for each.
+type Table struct {
+	// Columns has each field's values, which are of its own type, and nil for a null.
+	Columns [][][]byte
+	// Next is the row that the Reader gives next. Whoever takes rows moves it on.
+	Next int
+}
+
 // Reader gives the rows of one chunk of an input, in order.
 type Reader interface {
 	// Next fills in row, reusing its Values, and reports false after the last.

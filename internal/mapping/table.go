@@ -1,0 +1,29 @@
+package mapping
+
+import (
+	"slices"
+
+	"github.com/hfilekit/hfilekit/internal/record"
+	"github.com/hfilekit/hfilekit/internal/source/rows"
+)
+
+// copiesFields reports whether all that a plan does with a typed shape is to copy
+// one field to the key and others to numbered columns, whatever the row.
+func (p *Plan) copiesFields(b *binding) bool {
+	unchanged := func(s slot) bool { return s.index >= 0 && s.to == b.shape.Types[s.index] }
+	return b.shape.Types != nil && len(b.key) == 1 && unchanged(b.key[0]) && p.KeyFormat != KeyOrdered && p.Salt == 0 &&
+		p.FamilyField+p.TimestampField+p.TTLField+p.deleteField+p.Null == "" && len(p.Extras) == 0 && !p.base64 &&
+		!slices.ContainsFunc(b.columns, func(c column) bool { return !unchanged(c.slot) || c.number == record.NoColumn })
+}
+
+// MapFollowing does what Map would for the table's next rows, where it need only copy their bytes, until the
+// batch has maxBytes. The row before them must have been the last to Map, and have given a record.
+func (m *Mapper) MapFollowing(table *rows.Table, batch *record.Batch, maxBytes int) {
+	if !m.onlyCopies {
+		return
+	}
+	keys, skipEmpty := table.Columns[m.key[0].index], m.plan.Empty == emptySkip
+	for table.Next < len(keys) && batch.Size() <= maxBytes && batch.AddFromColumns(keys[table.Next], m.fields, table.Columns, table.Next, skipEmpty) {
+		table.Next++
+	}
+}

@@ -1,0 +1,118 @@
+package columnar
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/hfilekit/hfilekit/internal/stride"
+	"github.com/hfilekit/hfilekit/internal/value"
+)
+
+// decoded is one piece's values of one field, all of the field's own type.
+type decoded struct {
+	values   [][]byte // nil for a null
+	longest  int      // a bound on the values' sizes
+	built    []byte   // holds those that no array or page does
+	pages    []*page  // that they point into
+	borrowed bool     // they may point into arrays
+}
+
+var decodedPool = sync.Pool{New: func() any { return new(decoded) }}
+
+func newDecoded(count int) *decoded {
+	d := decodedPool.Get().(*decoded)
+	*d = decoded{values: slices.Grow(d.values[:0], count)[:count], built: d.built[:0], pages: d.pages[:0]}
+	return d
+}
+
+func (d *decoded) hold(p *page) {
+	if len(d.pages) == 0 || d.pages[len(d.pages)-1] != p {
+		d.pages, d.longest = append(d.pages, p.hold()), max(d.longest, len(p.data))
+	}
+}
+
+func (d *decoded) release() {
+	if d == nil {
+		return
+	}
+	for _, p := range d.pages {
+		p.release()
+	}
+	if d.borrowed {
+		clear(d.values) // A host may free its arrays, and the collector must not meet their addresses again.
+	}
+	decodedPool.Put(d)
+}
+
+// field is one field of a piece.
+type field struct {
+	*decoded // nil where values are made one at a time
+	column   column
+	array    arrow.Array // that column reads, if it is a whole one
+}
+
+// decode works out a field's values from row start on. It returns nil for JSON, which
+// may be of any size, and where a value is not of the field's own type.
+func (f *field) decode(own value.Type, start, count int) *decoded {
+	if own == value.JSON {
+		return nil
+	}
+	d := newDecoded(count)
+	d.borrowed = true
+	switch a := f.array.(type) {
+	case *array.String:
+		d.longest = cutAt(a.ValueOffsets()[start:], a, start, d.values)
+	case *array.Binary:
+		d.longest = cutAt(a.ValueOffsets()[start:], a, start, d.values)
+	case *array.LargeString:
+		d.longest = cutAt(a.ValueOffsets()[start:], a, start, d.values)
+	default:
+		if !d.collect(f.column, own, start) {
+			d.release()
+			return nil
+		}
+	}
+	return d
+}
+
+// cutAt spares strings, which are most of a table's bytes, a call for each.
+func cutAt[T int32 | int64](offsets []T, a arrow.Array, start int, values [][]byte) (longest int) {
+	text := []byte{}
+	if buffer := a.Data().Buffers()[2]; buffer != nil && buffer.Len() > 0 {
+		text = buffer.Bytes()
+	}
+	for i := range values {
+		values[i] = text[offsets[i]:offsets[i+1]]
+	}
+	if len(a.NullBitmapBytes()) > 0 {
+		for i := range values {
+			if a.IsNull(start + i) {
+				values[i] = nil
+			}
+		}
+	}
+	return int(offsets[len(values)] - offsets[0])
+}
+
+func (d *decoded) collect(from column, own value.Type, start int) bool {
+	for i := range d.values {
+		v := from(start + i)
+		switch d.longest = max(d.longest, len(v.Bytes)); {
+		case v.Type == value.Null:
+			d.values[i] = nil
+		case v.Type != own:
+			return false
+		case len(v.Bytes) == 0:
+			d.values[i] = []byte{}
+		case own == value.String || own == value.Binary:
+			d.values[i] = v.Bytes
+		default:
+			d.built = append(stride.Grow(d.built, len(v.Bytes)), v.Bytes...)
+			d.values[i] = d.built[len(d.built)-len(v.Bytes):]
+		}
+	}
+	return true
+}
