@@ -22,8 +22,14 @@ type Writer struct {
 	keysPerChunk int
 	open         Chunk // Bits is nil until the chunk has a key
 	openKeys     int
+	waiting      []probe // keys of the open chunk whose bits are not yet set
 	finished     []Chunk
 }
+
+type probe struct{ hash, step int32 }
+
+// maxWaiting keys get their bits together, so that the cache misses overlap.
+const maxWaiting = 1024
 
 // NewWriter returns a writer for a share of false positives between 0 and 1.
 // The rate is a float32 because HBase sizes the chunks from one.
@@ -43,16 +49,25 @@ func (w *Writer) Add(key []byte) {
 	if w.open.Bits == nil {
 		w.open = Chunk{FirstKey: bytes.Clone(key), Bits: make([]byte, chunkBytes)}
 	}
-	bits := (*[chunkBytes]byte)(w.open.Bits)
 	hash, step := probes(key)
-	for range w.meta.HashCount {
-		bit := magnitude(hash) % (chunkBytes * 8)
-		bits[bit/8] |= 1 << (bit % 8)
-		hash += step
+	if w.waiting = append(w.waiting, probe{hash, step}); len(w.waiting) == maxWaiting {
+		w.setWaiting()
 	}
 	if w.openKeys++; w.openKeys >= w.keysPerChunk {
 		w.Flush()
 	}
+}
+
+func (w *Writer) setWaiting() {
+	bits, hashes := (*[chunkBytes]byte)(w.open.Bits), w.meta.HashCount
+	for _, p := range w.waiting {
+		for range hashes {
+			bit := magnitude(p.hash) % (chunkBytes * 8)
+			bits[bit/8] |= 1 << (bit % 8)
+			p.hash += p.step
+		}
+	}
+	w.waiting = w.waiting[:0]
 }
 
 // Flush finishes the open chunk, if there is one. A chunk that is less than
@@ -61,6 +76,7 @@ func (w *Writer) Flush() {
 	if w.open.Bits == nil {
 		return
 	}
+	w.setWaiting()
 	bits, capacity := w.open.Bits, w.keysPerChunk
 	for len(bits)%2 == 0 && capacity > 2*w.openKeys {
 		half := len(bits) / 2

@@ -22,6 +22,7 @@ func FuzzCSV(f *testing.F) {
 	for _, seed := range []string{
 		"a,b\n1,2\n", "\"a\",\"b\"\r\n\"1\",\"\"\r\n", "1,\"two\nlines\"\n2,\"a\"\"b\"", "1,\"abc\n2,\"a,b\"\n3,5\" disk\n",
 		"\"\n\"\n\"\n\"\n", "a¦\"b\"¦\n\"c\"¦\"\n¦\"\n", ",\n\n\r\n\"a\"\r", "\"a\"\rb\n\"\"\"\n",
+		linesOfEachLength(200),
 	} {
 		f.Add(seed, uint(len(seed)/2), false)
 		f.Add(seed, uint(len(seed)-1), true)
@@ -51,6 +52,15 @@ func FuzzCSV(f *testing.F) {
 			t.Fatalf("got %q, and encoding/csv %q", whole, want)
 		}
 	})
+}
+
+// linesOfEachLength puts a line's end, and separators, at every place in the splitter's stretches of 64 bytes.
+func linesOfEachLength(most int) string {
+	var text strings.Builder
+	for length := range most {
+		text.WriteString(strings.Repeat("ab,,é,", most)[length%7:][:length] + []string{"\n", "\r\n", ",\n"}[length%3])
+	}
+	return text.String()
 }
 
 // FuzzJSONLines holds the reader to encoding/json, apart from the differences that docs/inputs.md lists.

@@ -94,7 +94,10 @@ func init() {
 
 func (w *Writer) appendRow(row *datablock.Row) error {
 	first := row.Cell(0)
-	err := w.append(first)
+	if w.err != nil {
+		return w.err
+	}
+	err := w.appendAny(first)
 	if err == nil && w.shortCuts && row.Biggest() <= w.stats.notBiggest(first) &&
 		w.encoder.Size(w.segment.raw)+row.Size() < w.options.BlockSize {
 		var rest datablock.Counts

@@ -63,13 +63,13 @@ func run(dir string) error {
 	if err := againstImportTsv(dir, plain, ours); err != nil {
 		return err
 	}
-	times, err := measure.Medians(5, ours.timer(plain), ours.timer(quoted))
+	pair, err := measure.Paired(11, ours.timer(quoted), ours.timer(plain))
 	if err != nil {
 		return err
 	}
-	fmt.Printf("with every field quoted: %.2f s\n", times[1].Seconds())
-	measure.AtMost("time with quotes against the plain time", times[1].Seconds()/times[0].Seconds(), 1.5)
-	return spilling(dir, times[0])
+	fmt.Printf("with every field quoted: %.2f s, and plain %.2f s\n", pair.First.Seconds(), pair.Second.Seconds())
+	measure.AtMost("time with quotes against the plain time", pair.Ratio, 1.5)
+	return spilling(dir, pair.Second)
 }
 
 func againstImportTsv(dir, input string, ours *importer) error {

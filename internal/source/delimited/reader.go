@@ -74,11 +74,22 @@ func (r *reader) widthError(count int) error {
 
 // split reads the next record. It returns the number of fields, and keeps at most limit of them.
 func (r *reader) split(row *rows.Row, limit int) (count int) {
-	text, values := r.text, row.Values[:0]
+	lineEnd := r.lineEnd(r.text, 0)
+	row.Line, row.Err, row.Text = r.line, nil, rows.TrimLineEnd(r.text[:lineEnd])
+	if r.suitsMasks(row.Text, r.text, limit) {
+		row.Values, count = splitUnquoted(row.Text, r.separator[0], row.Values, limit)
+	} else {
+		count, lineEnd = r.splitAny(row, lineEnd, limit)
+	}
+	r.text, r.line = r.text[min(lineEnd+1, len(r.text)):], r.line+1
+	return count
+}
+
+// splitAny also returns where the record's last line ends, given where its first does.
+func (r *reader) splitAny(row *rows.Row, lineEnd, limit int) (count, lastLineEnd int) {
+	text, line, values := r.text, row.Text, row.Values[:0]
 	separator, separatorLength, quotes := r.separator[0], len(r.separator), !r.noQuotes
-	row.Line, row.Err, r.unquoted = r.line, nil, r.unquoted[:0]
-	lineEnd := r.lineEnd(text, 0)
-	line := rows.TrimLineEnd(text[:lineEnd])
+	r.unquoted = r.unquoted[:0]
 	for at := 0; at <= len(line); count++ {
 		var field []byte
 		if quotes && at < len(line) && line[at] == '"' {
@@ -110,8 +121,7 @@ func (r *reader) split(row *rows.Row, limit int) (count int) {
 		}
 	}
 	row.Values, row.Text = values, line
-	r.text, r.line = text[min(lineEnd+1, len(text)):], r.line+1
-	return count
+	return count, lineEnd
 }
 
 // unquote reads the field whose opening quote is at the given index, and returns that of its closing quote.

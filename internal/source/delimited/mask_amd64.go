@@ -1,0 +1,8 @@
+package delimited
+
+const hasMasks = true
+
+// maskOf returns a bit for each byte, set where that is the wanted one. It needs only SSE2, which every amd64 has.
+//
+//go:noescape
+func maskOf(text *[maskBytes]byte, wanted byte) uint64
