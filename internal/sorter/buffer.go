@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/hfilekit/hfilekit/internal/guard"
 	"github.com/hfilekit/hfilekit/internal/units"
 )
 
@@ -44,6 +45,9 @@ type buffer struct {
 	shared  int     // the bytes that all keys start with
 	stale   int     // how many entries have digits from before shared last shrank
 	entries []entry // in order, once sorted
+
+	prepared  int // where prepare is due again
+	preparing guard.Group
 }
 
 func newBuffer(size int) (*buffer, error) {
@@ -52,12 +56,15 @@ func newBuffer(size int) (*buffer, error) {
 		return nil, fmt.Errorf("reserving %s to sort in: %w; lower --memory", units.Size(int64(size)), err)
 	}
 	preferHugePages(memory)
-	return &buffer{memory: memory}, nil
+	return &buffer{memory: memory, preparing: guard.NewGroup()}, nil
 }
 
-func (b *buffer) close() { _ = unix.Munmap(b.memory) } // It fails only for memory that is not mapped.
+func (b *buffer) close() {
+	_ = b.preparing.Wait()    // Where it fails, as on an old kernel, the first write asks for the memory.
+	_ = unix.Munmap(b.memory) // It fails only for memory that is not mapped.
+}
 
-func (b *buffer) reset() { *b = buffer{memory: b.memory} }
+func (b *buffer) reset() { b.used, b.count, b.shared, b.stale, b.entries = 0, 0, 0, 0, nil }
 
 // add reports whether the pair had room.
 func (b *buffer) add(key, value []byte) bool {
@@ -79,8 +86,19 @@ func (b *buffer) add(key, value []byte) bool {
 	slots := b.slots()
 	slots[len(slots)-1-b.count] = entry{digitsOf(key, b.shared), b.used}
 	b.used = len(append(append(appendPairHeader(b.memory[:b.used], key, value), key...), value...))
-	b.count++
+	if b.count++; b.used > b.prepared {
+		b.prepare()
+	}
 	return true
+}
+
+// prepare has another core ask for the next memory. The kernel clears it, and all input waits for the goroutine that adds.
+func (b *buffer) prepare() {
+	const step = 4 << 20
+	b.prepared = b.used/step*step + step
+	if next := b.prepared; next > step && next+step <= len(b.memory) {
+		b.preparing.Go(func() error { return populate(b.memory[next : next+step]) })
+	}
 }
 
 func (b *buffer) pair(offset int) (key, value []byte) {

@@ -3,3 +3,5 @@
 package sorter
 
 func preferHugePages([]byte) {}
+
+func populate([]byte) error { return nil }
