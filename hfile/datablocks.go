@@ -42,6 +42,7 @@ type batch struct {
 	blocks []loaded
 	stored []byte
 	size   int
+	last   bool // it ends in an error
 	done   sync.WaitGroup
 }
 
@@ -102,7 +103,9 @@ func (d *dataBlocks) fill() {
 		if i == len(d.ahead) {
 			d.ahead = append(d.ahead, d.start())
 		}
-		room -= d.ahead[i].size
+		if room -= d.ahead[i].size; d.ahead[i].last {
+			return
+		}
 	}
 }
 
@@ -111,12 +114,12 @@ func (d *dataBlocks) start() *batch {
 	if last := len(d.spare) - 1; last >= 0 {
 		b, d.spare = d.spare[last], d.spare[:last]
 	}
-	b.blocks, b.stored, b.size = b.blocks[:0], b.stored[:0], 0
+	b.blocks, b.stored, b.size, b.last = b.blocks[:0], b.stored[:0], 0, false
 	for b.size < batchSize {
 		b.blocks = slices.Grow(b.blocks, 1)[:len(b.blocks)+1] // keeps the memory of an earlier payload
 		next := &b.blocks[len(b.blocks)-1]
 		if next.block, next.err = d.read(); next.err != nil {
-			b.size = maxBatches * batchSize
+			b.last = true
 			break
 		}
 		b.stored = append(b.stored, next.stored...)

@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -118,7 +119,12 @@ func readJobFile(name string, job *hfilekit.Job) error {
 	}
 	content, err := os.ReadFile(name)
 	if err == nil {
-		err = json.Unmarshal(bytes.TrimPrefix(content, []byte("\uFEFF")), job)
+		content = bytes.TrimPrefix(content, []byte("\uFEFF"))
+		err = json.Unmarshal(content, job)
+	}
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		line := 1 + bytes.Count(content[:max(syntax.Offset-1, 0)], []byte{'\n'})
+		return usage.Errorf("--job %s line %d: %w; a job is one JSON object, without comments or a last comma", name, line, err)
 	}
 	if err != nil {
 		return usage.Errorf("--job %s: %w", name, err)

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -69,6 +70,9 @@ type line struct {
 	} `json:"tags"`
 }
 
+// wholeCharacters matches JSON in which each escaped surrogate is part of a pair.
+var wholeCharacters = regexp.MustCompile(`^(?:[^\\]|\\[^u]|\\u(?i:[^d]|d[0-7]|d[89ab]..\\ud[c-f]))*$`)
+
 // Parse reads one line into a valid cell that shares no memory with it. A line
 // without a timestamp gets now.
 func Parse(text []byte, now int64) (keyvalue.Cell, error) {
@@ -83,6 +87,10 @@ func Parse(text []byte, now int64) (keyvalue.Cell, error) {
 	}
 	if len(bytes.TrimSpace(text[decoder.InputOffset():])) > 0 {
 		return keyvalue.Cell{}, errors.New("text follows the cell; write one object a line")
+	}
+
+	if bytes.Contains(text, []byte(`\u`)) && !wholeCharacters.Match(text) { // It would put U+FFFD here too.
+		return keyvalue.Cell{}, errors.New(`a string has half of a surrogate pair, which UTF-8 cannot hold; spell bytes as \\xNN`)
 	}
 
 	var problem error

@@ -27,15 +27,18 @@ func TestEveryCellSurvives(t *testing.T) {
 
 func TestParse(t *testing.T) {
 	for line, want := range map[string]string{
-		`{"row":"é\\x5c\\x00","family":"f","value":"\"\t"}`: `{"row":"\\xC3\\xA9\\x5C\\x00","family":"f","qualifier":"","timestamp":7,"type":"Put","value":"\"\\x09"}`,
-		`{"row":"r","family":"f","type":"deletecolumn"}`:    `"type":"DeleteColumn"`,
-		`{"row":"\ud83d\ude00\ufffd","family":"f"}`:         `"row":"\\xF0\\x9F\\x98\\x80\\xEF\\xBF\\xBD"`,
-		`{"row":"r","family":"f","type":"Get"}`:             `type: "Get" is unknown`,
-		`{"row":"C:\\dir","family":"f"}`:                    `row: the backslash before "dir"`,
-		`{"row":"r","family":"f","column":"q"}`:             `unknown field "column"`,
-		`{"row":"r","family":"f"} {}`:                       "one object a line",
-		`{"row":"r"}`:                                       "the family is empty",
-		"{\"row\":\"\xE9\",\"family\":\"f\"}":               "not UTF-8",
+		`{"row":"é\\x5c\\x00","family":"f","value":"\"\t"}`:   `{"row":"\\xC3\\xA9\\x5C\\x00","family":"f","qualifier":"","timestamp":7,"type":"Put","value":"\"\\x09"}`,
+		`{"row":"r","family":"f","type":"deletecolumn"}`:      `"type":"DeleteColumn"`,
+		`{"row":"\ud83d\ude00\ufffd","family":"f"}`:           `"row":"\\xF0\\x9F\\x98\\x80\\xEF\\xBF\\xBD"`,
+		`{"row":"\ud83d","family":"f"}`:                       "half of a surrogate pair",
+		`{"row":"\uDE00\uD83D","family":"f"}`:                 "half of a surrogate pair",
+		`{"row":"\\x5Cud83d\ud7ff\uD83D\uDE00","family":"f"}`: `"row":"\\x5Cud83d\\xED\\x9F\\xBF\\xF0\\x9F\\x98\\x80"`,
+		`{"row":"r","family":"f","type":"Get"}`:               `type: "Get" is unknown`,
+		`{"row":"C:\\dir","family":"f"}`:                      `row: the backslash before "dir"`,
+		`{"row":"r","family":"f","column":"q"}`:               `unknown field "column"`,
+		`{"row":"r","family":"f"} {}`:                         "one object a line",
+		`{"row":"r"}`:                                         "the family is empty",
+		"{\"row\":\"\xE9\",\"family\":\"f\"}":                 "not UTF-8",
 	} {
 		c, err := celllines.Parse([]byte(line), 7)
 		got := string(celllines.Append(nil, &c))

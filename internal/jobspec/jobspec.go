@@ -21,13 +21,16 @@ var scopes = map[string][]string{
 	},
 	"import --out": {"out", "input", "mapping", "sorting", "file", "threads", "cluster", "catalog", "verify"},
 	"load":         {"table", "file", "threads", "cluster", "creation", "regions", "temp_dir", "commit", "load"},
-	"put":          {"table", "input", "mapping", "file", "threads", "cluster", "creation", "catalog", "put"},
-	"scan":         {"table", "cluster", "catalog", "scan"},
-	"schema":       {"table", "cluster", "hive_table"},
-	"verify":       {"table", "threads", "cluster"},
-	"write":        {"file", "threads", "timestamp", "cluster"},
-	"read":         {"cluster"},
-	"importtsv":    {"table", "threads", "cluster"},
+	"put": {
+		"table", "input", "mapping", "threads", "cluster", "creation", "catalog", "put",
+		"compression", "encoding", "bloom", "bloom_prefix_length", "block_size", // of a new table; a Put writes no file
+	},
+	"scan":      {"table", "cluster", "catalog", "scan"},
+	"schema":    {"table", "cluster", "hive_table"},
+	"verify":    {"table", "threads", "cluster"},
+	"write":     {"file", "threads", "timestamp", "cluster"},
+	"read":      {"cluster"},
+	"importtsv": {"table", "threads", "cluster"},
 }
 
 // Field is one field of a job.

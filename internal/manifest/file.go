@@ -52,7 +52,7 @@ type Tally struct {
 	file    File
 	lastRow []byte
 	head    []byte // of the last row's keys
-	// Hashing bytes just stored stalls the processor, so cells wait here, serialised.
+	// Hashing bytes just stored stalls the processor, so cells that come one by one wait here, serialised.
 	pending []byte
 	ends    []int
 }
