@@ -21,7 +21,7 @@ type Batch struct {
 	size    int
 	actions int // counts up
 
-	mutation, action, request message // scratch
+	mutation, request message // scratch
 }
 
 // regionWrites is one RegionAction. A write becomes several actions where its
@@ -106,8 +106,9 @@ func (b *Batch) add(region *Region, encode func(*regionWrites)) error {
 // addAction adds a mutation of the next write, whose cells, like first, have gone to the cell block.
 func (b *Batch) addAction(r *regionWrites, first *keyvalue.Cell, cells int) {
 	b.mutation = appendMutation(b.mutation[:0], first, cells)
-	b.action = b.action[:0].WithInt(1, len(r.ends)).WithBytes(2, b.mutation)
-	r.actions = r.actions.WithBytes(3, b.action)
+	var memory [32]byte
+	start := message(memory[:0]).WithInt(1, len(r.ends)).WithLength(2, len(b.mutation))
+	r.actions = append(append(r.actions.WithLength(3, len(start)+len(b.mutation)), start...), b.mutation...)
 	b.actions++
 }
 

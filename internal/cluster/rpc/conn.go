@@ -139,7 +139,7 @@ func (c *Conn) send(ctx context.Context, id uint32, request *Request) error {
 	select {
 	case c.turn <- struct{}{}:
 		stop := context.AfterFunc(ctx, func() { c.fail(errors.New("a call was cancelled while it was being sent")) })
-		_, err = pieces.WriteTo(c.stream)
+		err = writePieces(c.stream, pieces)
 		stop()
 		if err != nil {
 			c.awaitRefusal()
@@ -159,6 +159,14 @@ func (c *Conn) send(ctx context.Context, id uint32, request *Request) error {
 		return refusal
 	}
 	return fmt.Errorf("%w %s: %s", ErrNotSent, c.address, c.cause.Error())
+}
+
+func writePieces(stream io.Writer, pieces net.Buffers) error {
+	if socket, ok := stream.(interface{ writePieces(net.Buffers) error }); ok {
+		return socket.writePieces(pieces)
+	}
+	_, err := pieces.WriteTo(stream)
+	return err
 }
 
 // awaitRefusal lets the reader find the reason that a server gave before it hung up.

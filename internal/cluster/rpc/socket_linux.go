@@ -22,25 +22,50 @@ func quiet(socket net.Conn) io.ReadWriter {
 }
 
 func (s quietSocket) Read(b []byte) (int, error) {
-	n, err := transfer(s.raw.Read, syscall.SYS_READ, "read", b)
+	n, err := transfer(s.raw.Read, syscall.SYS_READ, "read", unsafe.Pointer(unsafe.SliceData(b)), len(b))
 	if n == 0 && err == nil && len(b) > 0 {
 		err = io.EOF
 	}
 	return n, err
 }
 
-func (s quietSocket) Write(b []byte) (written int, err error) {
-	for n := 0; written < len(b) && err == nil; written += n {
-		n, err = transfer(s.raw.Write, syscall.SYS_WRITE, "write", b[written:])
+func (s quietSocket) Write(b []byte) (int, error) {
+	if err := s.writePieces(net.Buffers{b}); err != nil {
+		return 0, err
 	}
-	return written, err
+	return len(b), nil
 }
 
-func transfer(whenReady func(func(uintptr) bool) error, call uintptr, name string, b []byte) (int, error) {
+func (s quietSocket) writePieces(pieces net.Buffers) error {
+	const maxPieces = 1024 // IOV_MAX
+	var vector []syscall.Iovec
+	for len(pieces) > 0 {
+		vector = vector[:0]
+		for i, piece := range pieces[:min(len(pieces), maxPieces)] {
+			vector = append(vector, syscall.Iovec{Base: unsafe.SliceData(piece)})
+			vector[i].SetLen(len(piece))
+		}
+		n, err := transfer(s.raw.Write, syscall.SYS_WRITEV, "write", unsafe.Pointer(&vector[0]), len(vector))
+		if err != nil {
+			return err
+		}
+		for ; len(pieces) > 0 && n >= len(pieces[0]); pieces = pieces[1:] {
+			n -= len(pieces[0])
+		}
+		if n > 0 {
+			pieces[0] = pieces[0][n:]
+		}
+	}
+	return nil
+}
+
+func transfer(whenReady func(func(uintptr) bool) error, call uintptr, name string, memory unsafe.Pointer, count int) (int, error) {
 	var n uintptr
 	var errno syscall.Errno
 	err := whenReady(func(fd uintptr) bool {
-		n, _, errno = syscall.RawSyscall(call, fd, uintptr(unsafe.Pointer(unsafe.SliceData(b))), uintptr(len(b)))
+		for errno = syscall.EINTR; errno == syscall.EINTR; {
+			n, _, errno = syscall.RawSyscall(call, fd, uintptr(memory), uintptr(count))
+		}
 		return errno != syscall.EAGAIN
 	})
 	if err == nil && errno != 0 {
