@@ -92,10 +92,11 @@ func Paired(rounds int, first, second func() (time.Duration, error)) (Pair, erro
 		}
 		ratios = append(ratios, times[0][round].Seconds()/times[1][round].Seconds())
 	}
-	return Pair{median(times[0]), median(times[1]), median(ratios)}, nil
+	return Pair{Median(times[0]), Median(times[1]), Median(ratios)}, nil
 }
 
-func median[T cmp.Ordered](values []T) T { return slices.Sorted(slices.Values(values))[len(values)/2] }
+// Median returns the middle value.
+func Median[T cmp.Ordered](values []T) T { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
 // GeometricMean returns the mean that suits ratios.
 func GeometricMean(ratios []float64) float64 {

@@ -12,7 +12,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -82,7 +81,7 @@ func (c *contestant) run() (time.Duration, error) {
 }
 
 func (c *contestant) medianCPU() float64 {
-	return slices.Sorted(slices.Values(c.cpu[warmUps:]))[rounds/2].Seconds()
+	return measure.Median(c.cpu[warmUps:]).Seconds()
 }
 
 func againstBufferedMutator(cluster *testcluster.Cluster, input string) error {

@@ -19,7 +19,6 @@ type Batch struct {
 	byName  map[string]*regionWrites
 	writes  int
 	size    int
-	actions int // counts up
 
 	mutation, request message // scratch
 }
@@ -61,8 +60,8 @@ func (b *Batch) Add(region *Region, cells []keyvalue.Cell) error {
 	if err := checkWrite(cells); err != nil {
 		return err
 	}
-	return b.add(region, func(r *regionWrites) {
-		for len(cells) > 0 {
+	return b.add(region, func(r *regionWrites) (actions int) {
+		for ; len(cells) > 0; actions++ {
 			first, n := &cells[0], 0
 			for ; n < len(cells) && sameMutation(first, &cells[n]); n++ {
 				r.cells = appendCell(r.cells, &cells[n])
@@ -70,6 +69,7 @@ func (b *Batch) Add(region *Region, cells []keyvalue.Cell) error {
 			b.addAction(r, first, n)
 			cells = cells[n:]
 		}
+		return actions
 	})
 }
 
@@ -80,24 +80,25 @@ func (b *Batch) AddRows(region *Region, families []*datablock.Row) error {
 			return err
 		}
 	}
-	return b.add(region, func(r *regionWrites) {
+	return b.add(region, func(r *regionWrites) (actions int) {
 		count := 0
 		for _, row := range families {
 			r.cells, count = row.AppendSized(r.cells), count+len(row.Cells)
 		}
 		b.addAction(r, families[0].Key(), count)
+		return 1
 	})
 }
 
-func (b *Batch) add(region *Region, encode func(*regionWrites)) error {
+func (b *Batch) add(region *Region, encode func(*regionWrites) (actions int)) error {
 	if b.writes > 0 && region.Server != b.server {
 		return fmt.Errorf("a batch for %s got a write for %s", b.server, region.Server)
 	}
 	b.server = region.Server
 	r := b.region(region.Name)
-	size, actions := len(r.actions)+len(r.cells), b.actions
-	encode(r)
-	r.ends = append(r.ends, writeEnd{b.writes, len(r.actions), len(r.cells), b.actions - actions})
+	size := len(r.actions) + len(r.cells)
+	actions := encode(r)
+	r.ends = append(r.ends, writeEnd{b.writes, len(r.actions), len(r.cells), actions})
 	b.writes++
 	b.size += len(r.actions) + len(r.cells) - size
 	return nil
@@ -109,7 +110,6 @@ func (b *Batch) addAction(r *regionWrites, first *keyvalue.Cell, cells int) {
 	var memory [32]byte
 	start := message(memory[:0]).WithInt(1, len(r.ends)).WithLength(2, len(b.mutation))
 	r.actions = append(append(r.actions.WithLength(3, len(start)+len(b.mutation)), start...), b.mutation...)
-	b.actions++
 }
 
 func (b *Batch) region(name []byte) *regionWrites {

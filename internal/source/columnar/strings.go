@@ -182,16 +182,20 @@ func (r *stringReader) nextPage() error {
 }
 
 func (r *stringReader) readDictionary(count int) error {
+	data, at := r.page.data, 0
+	if count > len(data)/4 {
+		return errShortPage
+	}
 	r.entries.release()
-	r.entries = r.page.hold()
-	data, at := r.entries.data, 0
-	for r.starts = append(slices.Grow(r.starts[:0], min(count, len(data)/4)+1), 0); len(r.starts) <= count; r.starts = append(r.starts, uint32(at)) {
+	r.entries, r.starts = r.page.hold(), append(slices.Grow(r.starts[:0], count+1), 0)
+	for range count {
 		if at+4 > len(data) {
 			return errShortPage
 		}
 		if at += 4 + int(binary.LittleEndian.Uint32(data[at:])); at > len(data) {
 			return errShortPage
 		}
+		r.starts = append(r.starts, uint32(at))
 	}
 	return nil
 }
