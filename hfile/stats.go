@@ -32,12 +32,7 @@ func (s *cellStats) add(c *keyvalue.Cell, tagsLength int) {
 	s.cells++
 	s.keyBytes += int64(keyLength)
 	s.valueBytes += int64(len(c.Value))
-	s.oldest, s.newest = min(s.oldest, c.Timestamp), max(s.newest, c.Timestamp)
-	if c.Type == keyvalue.Put {
-		s.earliestPut = min(s.earliestPut, c.Timestamp)
-	} else {
-		s.addMarker(c.Type)
-	}
+	s.addTime(c)
 	length := lengthsSize + keyLength + len(c.Value)
 	if tagsLength > 0 {
 		length += 2 + tagsLength
@@ -45,6 +40,15 @@ func (s *cellStats) add(c *keyvalue.Cell, tagsLength int) {
 	}
 	if length > s.biggestLength {
 		s.biggestLength, s.biggestKey = length, keyvalue.AppendKey(s.biggestKey[:0], c)
+	}
+}
+
+func (s *cellStats) addTime(c *keyvalue.Cell) {
+	s.oldest, s.newest = min(s.oldest, c.Timestamp), max(s.newest, c.Timestamp)
+	if c.Type == keyvalue.Put {
+		s.earliestPut = min(s.earliestPut, c.Timestamp)
+	} else {
+		s.addMarker(c.Type)
 	}
 }
 

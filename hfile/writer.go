@@ -8,6 +8,7 @@ import (
 
 	"github.com/hfilekit/hfilekit/internal/atomicfile"
 	"github.com/hfilekit/hfilekit/internal/datablock"
+	"github.com/hfilekit/hfilekit/internal/stride"
 	"github.com/hfilekit/hfilekit/keyvalue"
 )
 
@@ -94,17 +95,18 @@ func init() {
 
 func (w *Writer) appendRow(row *datablock.Row) error {
 	first := row.Cell(0)
-	if w.err != nil {
-		return w.err
+	step, err := w.admit(first)
+	if err != nil {
+		return err
 	}
-	err := w.appendAny(first)
-	if err == nil && w.shortCuts && row.Biggest() <= w.stats.notBiggest(first) &&
+	if w.shortCuts && row.Biggest() <= w.stats.notBiggest(first) &&
 		w.encoder.Size(w.segment.raw)+row.Size() < w.options.BlockSize {
-		var rest datablock.Counts
-		w.segment.raw, rest = w.encoder.AppendRest(w.segment.raw, row)
-		w.stats.addInRow(first, rest)
+		w.segment.raw = w.encoder.AppendRow(w.segment.raw, row, step)
+		w.stats.addTime(first)
+		w.stats.addInRow(first, row.Counts())
 		return nil
 	}
+	w.encode(first, step)
 	for i := 1; i < len(row.Cells) && err == nil; i++ {
 		err = w.append(row.Cell(i))
 	}
@@ -112,25 +114,29 @@ func (w *Writer) appendRow(row *datablock.Row) error {
 }
 
 func (w *Writer) append(c *keyvalue.Cell) error {
-	if w.err != nil {
-		return w.err
-	}
-	if w.shortCuts && len(c.Qualifier)+len(c.Value) <= w.stats.notBiggest(c) &&
-		w.encoder.Size(w.segment.raw) < w.options.BlockSize && w.encoder.AppendInRow(&w.segment.raw, c) {
+	if w.encoder.AppendInRow(&w.segment.raw, c) {
 		w.stats.addInRow(c, datablock.Counts{Cells: 1, QualifierBytes: len(c.Qualifier), ValueBytes: len(c.Value)})
 		return nil
 	}
-	return w.appendAny(c)
+	step, err := w.admit(c)
+	if err == nil {
+		w.encode(c, step)
+	}
+	return err
 }
 
-func (w *Writer) appendAny(c *keyvalue.Cell) error {
-	if err := c.Validate(); err != nil {
-		return fmt.Errorf("cell %d: %w", w.stats.cells+1, err)
+// admit checks a cell, adds it to the filters, and opens the block that it belongs in.
+func (w *Writer) admit(c *keyvalue.Cell) (step datablock.Step, err error) {
+	if w.err != nil {
+		return step, w.err
 	}
-	step := w.encoder.Last.Step(c)
-	if step.Order <= 0 || !bytes.Equal(c.Family, w.encoder.Last.Family) {
+	if err := c.Validate(); err != nil {
+		return step, fmt.Errorf("cell %d: %w", w.stats.cells+1, err)
+	}
+	step = w.encoder.Last.Step(c)
+	if step.Order <= 0 || !stride.Equal(c.Family, w.encoder.Last.Family) {
 		if err := w.checkUnusual(c, step); err != nil {
-			return err
+			return step, err
 		}
 	}
 
@@ -140,14 +146,20 @@ func (w *Writer) appendAny(c *keyvalue.Cell) error {
 		w.beginBlock(c, step)
 	} else if w.encoder.Size(w.segment.raw) >= w.options.BlockSize && step.Order != 0 {
 		if w.endBlock(false); w.err != nil {
-			return w.err
+			return step, w.err
 		}
 		w.beginBlock(c, step)
 	}
-	tagsLength := keyvalue.TagsLength(c.Tags)
-	w.segment.raw = w.encoder.Append(w.segment.raw, c, step, tagsLength)
+	return step, nil
+}
+
+func (w *Writer) encode(c *keyvalue.Cell, step datablock.Step) {
+	s, tagsLength := w.segment, keyvalue.TagsLength(c.Tags)
+	s.raw = w.encoder.Append(s.raw, c, step, tagsLength)
 	w.stats.add(c, tagsLength)
-	return nil
+	if w.shortCuts {
+		s.raw = w.encoder.AllowInRow(s.raw, w.options.BlockSize, w.stats.notBiggest(c))
+	}
 }
 
 // checkUnusual decides on a cell that is not simply a later one of the same family.
@@ -242,6 +254,7 @@ func (w *Writer) finish() error {
 // Close, so it can be deferred.
 func (w *Writer) Abort() {
 	w.submitted, w.segment = w.UncompressedSize(), new(segment)
+	w.encoder.ForbidInRow()
 	w.pipeline.release()
 	if w.file != nil {
 		w.file.Abort()

@@ -49,6 +49,7 @@ type Encoder struct {
 	valueAt       int
 	valueLen      int
 	rowIndex      []byte
+	inRow         inRowLimits
 }
 
 // Begin starts a block.
@@ -70,6 +71,7 @@ func (e *Encoder) Size(dst []byte) int {
 
 // Append appends a valid cell. step is Last.Step of it, and tagsLen the length of its tags.
 func (e *Encoder) Append(dst []byte, c *keyvalue.Cell, step Step, tagsLen int) []byte {
+	e.ForbidInRow()
 	keyLen := 2 + len(c.Row) + 1 + len(c.Family) + len(c.Qualifier) + timeAndTypeSize
 	if e.Encoding.isDelta() {
 		switch e.Encoding {
@@ -95,26 +97,9 @@ func (e *Encoder) Append(dst []byte, c *keyvalue.Cell, step Step, tagsLen int) [
 	return dst
 }
 
-// HasShortCuts reports whether the encoding has AppendInRow and AppendRest.
-func (e *Encoder) HasShortCuts() bool { return e.Encoding != Prefix && e.Encoding != Diff }
-
-// AppendInRow is Append for a cell that does not start a block. It reports false where Last.SetInRow does.
-func (e *Encoder) AppendInRow(dst *[]byte, c *keyvalue.Cell) bool {
-	shared, ok := e.Last.SetInRow(c)
-	if !ok {
-		return false
-	}
-	e.unencodedSize += plainOverhead + len(e.Last.head) + len(c.Qualifier) + timeAndTypeSize + len(c.Value)
-	if e.Encoding == FastDiff {
-		*dst = e.appendFastDiffInRow(*dst, shared, c.Qualifier[shared:], c.Value)
-	} else {
-		*dst = append(AppendKeyValue(*dst, e.Last.head, c), 0, 0, 0)
-	}
-	return true
-}
-
 // End finishes the block.
 func (e *Encoder) End(dst []byte) []byte {
+	e.ForbidInRow()
 	switch {
 	case e.Encoding.isDelta():
 		binary.BigEndian.PutUint32(dst[e.cellsAt-4:], uint32(e.unencodedSize))

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"math/bits"
 
+	"github.com/hfilekit/hfilekit/internal/stride"
 	"github.com/hfilekit/hfilekit/keyvalue"
 )
 
@@ -50,30 +51,30 @@ func (e *Encoder) appendFastDiff(dst []byte, c *keyvalue.Cell, step Step, keyLen
 // fastInRow are the flags of every cell that LastKey.SetInRow takes.
 const fastInRow = fastSharedTimeMask | fastSameType
 
-// appendFastDiffInRow appends all of such a cell. rest is its qualifier after the shared bytes.
-func (e *Encoder) appendFastDiffInRow(dst []byte, shared int, rest, value []byte) []byte {
+// writeFastDiffInRow writes all of such a cell, at out in dst. rest is its qualifier after the shared bytes.
+func (e *Encoder) writeFastDiffInRow(out stride.Cursor, dst []byte, shared int, rest, value []byte) stride.Cursor {
 	shared += len(e.Last.head)
-	flagsAt, flags := len(dst), byte(fastInRow|fastSameKeyLen|fastSameValueLen)
-	dst = append(dst, 0)
+	flagsAt, flags := out, byte(fastInRow|fastSameKeyLen|fastSameValueLen)
+	out = out.Byte(0)
 	if keyLen := shared + len(rest) + timeAndTypeSize; keyLen != e.keyLen {
-		dst, flags, e.keyLen = appendLength(dst, keyLen), flags&^fastSameKeyLen, keyLen
+		out, flags, e.keyLen = out.Length(keyLen), flags&^fastSameKeyLen, keyLen
 	}
 	if len(value) != e.valueLen {
-		dst, flags, e.valueLen = appendLength(dst, len(value)), flags&^fastSameValueLen, len(value)
-	} else if previous := dst[e.valueAt:][:len(value)]; len(value) == 0 || value[0] == previous[0] && string(value) == string(previous) {
+		out, flags, e.valueLen = out.Length(len(value)), flags&^fastSameValueLen, len(value)
+	} else if stride.Equal(value, dst[e.valueAt:][:len(value)]) {
 		flags |= fastSameValue
 	}
-	dst[flagsAt] = flags
-	if dst = appendLength(dst, shared); len(rest) == 1 {
-		dst = append(dst, rest[0])
+	flagsAt.Byte(flags)
+	if out = out.Length(shared); len(rest) == 1 {
+		out = out.Byte(rest[0])
 	} else {
-		dst = append(dst, rest...)
+		out = out.Exactly(rest)
 	}
-	if dst = append(dst, byte(e.Last.Timestamp)); flags&fastSameValue == 0 {
-		e.valueAt = len(dst)
-		dst = append(dst, value...)
+	if out = out.Byte(byte(e.Last.Timestamp)); flags&fastSameValue == 0 {
+		e.valueAt = out.Offset(dst)
+		out = out.Exactly(value)
 	}
-	return append(dst, 0, 0)
+	return out.Word(0, 2)
 }
 
 // readFastDiffInRow reads a cell that has the previous one's row, type and

@@ -5,8 +5,8 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
-	"slices"
 
+	"github.com/hfilekit/hfilekit/internal/stride"
 	"github.com/hfilekit/hfilekit/keyvalue"
 )
 
@@ -43,7 +43,7 @@ func (k *LastKey) Step(c *keyvalue.Cell) Step {
 // For any other it reports false. shared is the bytes that the qualifiers have in common.
 func (k *LastKey) SetInRow(c *keyvalue.Cell) (shared int, ok bool) {
 	if c.Timestamp != k.Timestamp || c.Type != keyvalue.Put || k.Type != keyvalue.Put || len(c.Tags) > 0 ||
-		string(c.Row) != string(k.Row) || !slices.Equal(c.Family, k.Family) { // A family is too short to be worth a call.
+		!stride.Equal(c.Row, k.Row) || !stride.Equal(c.Family, k.Family) {
 		return 0, false
 	}
 	shared, order := comparePrefix(c.Qualifier, k.Qualifier)
@@ -53,7 +53,7 @@ func (k *LastKey) SetInRow(c *keyvalue.Cell) (shared int, ok bool) {
 	case len(c.Qualifier) == shared+1 && len(k.Qualifier) == shared+1:
 		k.Qualifier[shared] = c.Qualifier[shared]
 	default:
-		k.Qualifier = append(k.Qualifier[:0], c.Qualifier...)
+		k.setQualifier(c.Qualifier)
 	}
 	return shared, true
 }
@@ -63,8 +63,12 @@ func (k *LastKey) Set(c *keyvalue.Cell, step Step) {
 	if !step.SameRow || k.head == nil {
 		k.setRow(c)
 	}
-	k.Qualifier = append(k.Qualifier[:0], c.Qualifier...)
+	k.setQualifier(c.Qualifier)
 	k.Timestamp, k.Type = c.Timestamp, c.Type
+}
+
+func (k *LastKey) setQualifier(qualifier []byte) {
+	k.Qualifier = append(stride.Grow(k.Qualifier[:0], len(qualifier)), qualifier...)
 }
 
 func (k *LastKey) setRow(c *keyvalue.Cell) {

@@ -25,11 +25,16 @@ import (
 
 var errRowIndex = errors.New("the block's row index does not match its rows")
 
-// appendPlain expects Last to hold c's key already.
-func (e *Encoder) appendPlain(dst []byte, c *keyvalue.Cell, step Step, tagsLen int) []byte {
+// indexRow notes where a cell is about to go, if it is its row's first in the block.
+func (e *Encoder) indexRow(dst []byte, step Step) {
 	if e.Encoding == RowIndexV1 && (!step.SameRow || e.atStart()) {
 		e.rowIndex = binary.BigEndian.AppendUint32(e.rowIndex, uint32(len(dst)-e.cellsAt))
 	}
+}
+
+// appendPlain expects Last to hold c's key already.
+func (e *Encoder) appendPlain(dst []byte, c *keyvalue.Cell, step Step, tagsLen int) []byte {
+	e.indexRow(dst, step)
 	dst = AppendKeyValue(dst, e.Last.head, c)
 	if tagsLen == 0 {
 		return append(dst, 0, 0, 0)

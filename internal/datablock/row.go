@@ -23,7 +23,8 @@ type Row struct {
 	values  []byte
 	counts  Counts
 	biggest int
-	plain   []byte // the cells as in a block without encoding, once asked for: they serve the block and the digest
+	plain   []byte // the cells without encoding, once laid out: in a block, or else in own
+	own     []byte
 }
 
 // RowCell is a cell of a Row.
@@ -39,7 +40,7 @@ type Counts struct{ Cells, QualifierBytes, ValueBytes int }
 // Set makes a row of Cells, and keeps values, which stride.Fits. It reports false where the row is too large.
 func (r *Row) Set(row, family []byte, timestamp int64, values []byte) bool {
 	r.key.Row, r.key.Family, r.key.Timestamp, r.key.Type = row, family, timestamp, keyvalue.Put
-	r.head, r.values, r.plain = AppendHead(r.head[:0], &r.key), values, r.plain[:0]
+	r.head, r.values, r.plain = AppendHead(r.head[:0], &r.key), values, nil
 	r.key.Row, r.key.Family = r.head[2:2+len(row)], r.head[3+len(row):]
 	qualifierBytes, valueBytes, biggest := 0, 0, 0
 	for _, c := range r.Cells {
@@ -47,7 +48,7 @@ func (r *Row) Set(row, family []byte, timestamp int64, values []byte) bool {
 		qualifierBytes, valueBytes, biggest = qualifierBytes+qualifierLen, valueBytes+valueLen, max(biggest, qualifierLen+valueLen)
 	}
 	r.counts, r.biggest = Counts{len(r.Cells), qualifierBytes, valueBytes}, biggest
-	return r.Size() <= maxRowSize
+	return r.Size() <= maxRowSize && max(len(r.head), biggest) <= maxInRow
 }
 
 // overhead is what an unencoded cell takes beside its qualifier and its value.
@@ -72,11 +73,16 @@ func (r *Row) AppendSized(dst []byte) []byte {
 }
 
 func (r *Row) unencoded() []byte {
-	if len(r.plain) == 0 {
-		r.plain = stride.Grow(r.plain, r.Size())
-		r.plain = r.writePlain(stride.After(r.plain)).Extend(r.plain)
+	if r.plain == nil {
+		r.own = r.appendPlain(r.own[:0])
+		r.plain = r.own
 	}
 	return r.plain
+}
+
+func (r *Row) appendPlain(dst []byte) []byte {
+	dst = stride.Grow(dst, r.Size())
+	return r.writePlain(stride.After(dst)).Extend(dst)
 }
 
 func (r *Row) writePlain(out stride.Cursor) stride.Cursor {
@@ -89,6 +95,9 @@ func (r *Row) writePlain(out stride.Cursor) stride.Cursor {
 	}
 	return out
 }
+
+// Counts returns the sums over the cells.
+func (r *Row) Counts() Counts { return r.counts }
 
 // Biggest returns the most bytes of qualifier and value in one cell.
 func (r *Row) Biggest() int { return r.biggest }
@@ -117,21 +126,27 @@ func (r *Row) KeyValues() iter.Seq[[]byte] {
 	}
 }
 
-// AppendRest appends a row's cells after its first, which must be the cell just appended.
-func (e *Encoder) AppendRest(dst []byte, r *Row) ([]byte, Counts) {
-	first := r.Cell(0)
-	rest := r.unencoded()[r.overhead()+len(first.Qualifier)+len(first.Value):]
-	e.unencodedSize += len(rest)
-	e.Last.Qualifier = append(e.Last.Qualifier[:0], *r.Cells[len(r.Cells)-1].Qualifier...)
+// AppendRow is Append for all the cells of a row. step is Last.Step of the first. The row reads from dst until its next Set.
+func (e *Encoder) AppendRow(dst []byte, r *Row, step Step) []byte {
+	first, size := r.Cell(0), e.unencodedSize+r.Size()
 	if e.Encoding == FastDiff {
-		previous := first.Qualifier
+		dst = stride.Grow(e.Append(dst, first, step, 0), r.Size())
+		out, previous := stride.After(dst), first.Qualifier
 		for _, c := range r.Cells[1:] {
 			shared, _ := comparePrefix(*c.Qualifier, previous)
 			previous = *c.Qualifier
-			dst = e.appendFastDiffInRow(dst, shared, previous[shared:], r.values[c.ValueAt:c.ValueEnd])
+			out = e.writeFastDiffInRow(out, dst[:cap(dst)], shared, previous[shared:], r.values[c.ValueAt:c.ValueEnd])
 		}
+		e.Last.setQualifier(previous)
+		dst = out.Extend(dst)
 	} else {
-		dst = append(dst, rest...)
+		e.indexRow(dst, step)
+		start := len(dst)
+		dst = r.appendPlain(dst)
+		r.plain = dst[start:]
+		e.Last.Set(r.Cell(len(r.Cells)-1), step)
 	}
-	return dst, Counts{r.counts.Cells - 1, r.counts.QualifierBytes - len(first.Qualifier), r.counts.ValueBytes - len(first.Value)}
+	e.ForbidInRow()
+	e.unencodedSize = size
+	return dst
 }

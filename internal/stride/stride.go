@@ -32,10 +32,13 @@ type Cursor struct{ at unsafe.Pointer }
 // After returns the Cursor at the end of b, which comes from Grow.
 func After(b []byte) Cursor { return Cursor{unsafe.Pointer(&b[:cap(b)][len(b)])} }
 
-// Extend returns b, which After was given, with all that has been written since.
-func (c Cursor) Extend(b []byte) []byte {
-	return b[:uintptr(c.at)-uintptr(unsafe.Pointer(unsafe.SliceData(b)))]
+// Offset returns the Cursor's place in b, which After was given.
+func (c Cursor) Offset(b []byte) int {
+	return int(uintptr(c.at) - uintptr(unsafe.Pointer(unsafe.SliceData(b))))
 }
+
+// Extend returns b, which After was given, with all that has been written since.
+func (c Cursor) Extend(b []byte) []byte { return b[:c.Offset(b)] }
 
 // Bytes writes b, which Fits.
 func (c Cursor) Bytes(b []byte) Cursor { return c.Part(b, 0, len(b)) }
@@ -77,4 +80,17 @@ func (c Cursor) Length(n int) Cursor {
 // Exactly writes any bytes, with a call.
 func (c Cursor) Exactly(b []byte) Cursor {
 	return Cursor{unsafe.Add(c.at, copy(unsafe.Slice((*byte)(c.at), len(b)), b))}
+}
+
+// Equal is bytes.Equal without a call.
+func Equal(a, b []byte) bool {
+	if len(a) != len(b) {
+		return false
+	}
+	i := 0
+	for ; i+8 <= len(a) && *(*uint64)(unsafe.Pointer(&a[i])) == *(*uint64)(unsafe.Pointer(&b[i])); i += 8 {
+	}
+	for ; i < len(a) && a[i] == b[i]; i++ {
+	}
+	return i == len(a)
 }

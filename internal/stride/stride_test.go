@@ -27,3 +27,18 @@ func TestACursorWritesWhatAppendDoesAndKeepsWithinItsRoom(t *testing.T) {
 		}
 	}
 }
+
+func TestEqualSeesEachByteAndTheLength(t *testing.T) {
+	for size := range 35 {
+		a := bytes.Repeat([]byte{'a'}, size+1)
+		if b := bytes.Clone(a); !stride.Equal(a, b) || stride.Equal(a, b[:size]) || stride.Equal(a[:size], b) {
+			t.Errorf("%d bytes are misjudged", size)
+		}
+		for i := range a {
+			b := bytes.Clone(a)
+			if b[i]++; stride.Equal(a, b) || !stride.Equal(a[:i], b[:i]) {
+				t.Errorf("a change at %d of %d bytes is misjudged", i, len(a))
+			}
+		}
+	}
+}

@@ -1,0 +1,64 @@
+package datablock
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/hfilekit/hfilekit/keyvalue"
+)
+
+// cellsNearTheBounds returns ascending Puts whose lengths lie on both sides of each bound of the short cut.
+func cellsNearTheBounds() (cells []keyvalue.Cell) {
+	r := rand.New(rand.NewPCG(3, 4))
+	padding := func() []byte {
+		size := []int{0, 0, 0, 0, 0, 7, 16, 16, 16, 128}[r.IntN(10)] + r.IntN(2)
+		if r.IntN(40) == 0 {
+			size = maxInRow<<r.IntN(2) + 20 - r.IntN(40)
+		}
+		return bytes.Repeat([]byte{byte(r.IntN(2))}, size)
+	}
+	for i := range 400 {
+		row := append(fmt.Appendf(nil, "%03d", i), padding()...)
+		for column := range r.IntN(20) {
+			qualifier := append(fmt.Appendf(nil, "%02d", column), padding()...)
+			cells = append(cells, keyvalue.Cell{Row: row, Family: []byte("f"), Qualifier: qualifier, Type: keyvalue.Put, Value: padding()})
+		}
+	}
+	return cells
+}
+
+func TestTheShortCutGivesAppendsBytesWithinItsRoomAndItsBlock(t *testing.T) {
+	cells := cellsNearTheBounds()
+	for _, encoding := range []Encoding{None, FastDiff, RowIndexV1} {
+		for _, blockSize := range []int{1, 1000, 100_000} {
+			quick, slow, taken := Encoder{Encoding: encoding}, Encoder{Encoding: encoding}, 0
+			got, want := quick.Begin(nil), slow.Begin(nil)
+			for i := range cells {
+				c, full := &cells[i], slow.Size(want) >= blockSize
+				if full {
+					want = slow.Begin(slow.End(want))
+				}
+				want = slow.Append(want, c, slow.Last.Step(c), 0)
+				if quick.AppendInRow(&got, c) { // It panics where it has gone past the capacity.
+					taken++
+					continue
+				}
+				if quick.Size(got) >= blockSize {
+					got = quick.Begin(quick.End(got))
+				}
+				got = quick.Append(got, c, quick.Last.Step(c), 0)
+				if len(got) < 50_000 {
+					got = slices.Clip(got)
+				}
+				got = quick.AllowInRow(got, blockSize, math.MaxInt)
+			}
+			if !bytes.Equal(quick.End(got), slow.End(want)) || (taken > len(cells)/2) != (blockSize > 1) {
+				t.Errorf("encoding %d, blocks of %d: the bytes differ, or the short cut took %d of %d cells", encoding, blockSize, taken, len(cells))
+			}
+		}
+	}
+}
