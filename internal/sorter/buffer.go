@@ -131,35 +131,24 @@ func (b *buffer) sort(threads int) error {
 // bufferCursor reads a sorted buffer.
 type bufferCursor struct {
 	*buffer
-	at      int
-	touched int
-	sink    byte
+	at int
 }
+
+// prefetchDistance is how many pairs ahead a cursor asks for memory. They lie far apart, and each would miss the cache.
+const prefetchDistance = 4
 
 func (c *bufferCursor) seek(start []byte) {
 	c.at = sort.Search(len(c.entries), func(i int) bool { return bytes.Compare(c.key(c.entries[i]), start) >= 0 }) - 1
-	c.touched = 0
 }
 
 func (c *bufferCursor) next() (key []byte, ok bool, err error) {
 	if c.at++; c.at >= len(c.entries) {
 		return nil, false, nil
 	}
-	if c.at >= c.touched {
-		c.touch()
+	if ahead := c.at + prefetchDistance; ahead < len(c.entries) {
+		prefetch(&c.memory[c.entries[ahead].offset])
 	}
 	return c.key(c.entries[c.at]), true, nil
-}
-
-// touch reads from the next pairs, which lie far apart, so that their cache misses overlap.
-func (c *bufferCursor) touch() {
-	const pairs, line = 32, 64
-	c.touched = min(c.at+pairs, len(c.entries))
-	for _, e := range c.entries[c.at:c.touched] {
-		if m := c.memory[e.offset:]; len(m) > 4*line {
-			c.sink += m[0] + m[line] + m[2*line] + m[3*line] + m[4*line]
-		}
-	}
 }
 
 func (c *bufferCursor) value(*[]byte) ([]byte, error) {
