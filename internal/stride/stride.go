@@ -88,9 +88,11 @@ func Equal(a, b []byte) bool {
 		return false
 	}
 	i := 0
-	for ; i+8 <= len(a) && *(*uint64)(unsafe.Pointer(&a[i])) == *(*uint64)(unsafe.Pointer(&b[i])); i += 8 {
+	for i+8 <= len(a) && *(*uint64)(unsafe.Pointer(&a[i])) == *(*uint64)(unsafe.Pointer(&b[i])) {
+		i += 8
 	}
-	for ; i < len(a) && a[i] == b[i]; i++ {
+	for i < len(a) && a[i] == b[i] {
+		i++
 	}
 	return i == len(a)
 }
