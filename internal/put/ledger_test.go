@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/hfilekit/hfilekit/internal/cluster/schema"
+	"github.com/hfilekit/hfilekit/internal/mapping/packedrow"
 	"github.com/hfilekit/hfilekit/internal/pipeline"
 	"github.com/hfilekit/hfilekit/internal/put/sender"
 	"github.com/hfilekit/hfilekit/internal/source"
@@ -37,7 +38,8 @@ func tell(t *testing.T, l *ledger, records string) {
 	for i, letter := range records {
 		r := &sender.Result[note]{
 			Note: note{int64(i + 1), &details{input: "<\xFF>", unit: "line"}}, Outcome: outcomes[letter], Cells: 2,
-			Table: schema.TableName{Qualifier: "t"}, Row: []byte("\"\x00"), MayBeStored: letter == 'A' || letter == 'U',
+			Table: schema.TableName{Qualifier: "t"}, Record: packedrow.Record("\x02\x00\"\x00"),
+			MayBeStored: letter == 'A' || letter == 'U',
 		}
 		if letter == 'R' {
 			r.Err = errors.New("too\nbig")

@@ -76,7 +76,7 @@ func sameFile(info os.FileInfo, name string) bool {
 
 func (f *resultsFile) add(r *sender.Result[note]) {
 	line := resultLine{
-		Input: r.Note.input, Table: r.Table.String(), Key: escape.String(r.Row), Outcome: outcomeNames[r.Outcome],
+		Input: r.Note.input, Table: r.Table.String(), Key: escape.String(r.Record.Row()), Outcome: outcomeNames[r.Outcome],
 	}
 	switch r.Note.unit {
 	case "line":

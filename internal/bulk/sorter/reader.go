@@ -35,7 +35,8 @@ func (a *head) before(b *head) bool {
 
 // Reader merges a sorter's runs and buffers. One goroutine may use it at a time.
 type Reader struct {
-	cursors []cursor
+	cursors []cursor // the runs', then the buffers'
+	runs    int
 	heap    []head
 	spare   []byte
 	key     []byte // a copy, while a large value is visited
@@ -43,7 +44,7 @@ type Reader struct {
 }
 
 func newReader(runs []*run, buffers []*buffer, memory int) *Reader {
-	var r Reader
+	r := Reader{runs: len(runs)}
 	for _, run := range runs {
 		r.cursors = append(r.cursors, &runCursor{run: run, windowSize: min(max(memory/len(runs), minWindow), maxWindow)})
 	}
@@ -75,10 +76,14 @@ func (r *Reader) Read(ctx context.Context, start, stop []byte, visit func(key, v
 		if err != nil {
 			return err
 		}
-		if len(value) > maxWindow {
-			err = r.visitLarge(value, visit)
-		} else if err = visit(first.key, value); err == nil {
-			err = r.advance()
+		switch {
+		case first.source >= r.runs:
+			err = r.visitLasting(first.key, value, visit)
+		case len(value) > maxWindow: // It is in no cursor's window, but its key is.
+			r.key = append(r.key[:0], first.key...)
+			err = r.visitLasting(r.key, value, visit)
+		default:
+			err = r.visitInWindow(first.key, value, visit)
 		}
 		if err != nil {
 			return err
@@ -87,19 +92,25 @@ func (r *Reader) Read(ctx context.Context, start, stop []byte, visit func(key, v
 	return nil
 }
 
-// visitLarge looks at the next key before the visit. A large value is in no cursor's window, so it survives that.
-func (r *Reader) visitLarge(value []byte, visit func(key, value []byte) error) error {
-	r.key = append(r.key[:0], r.heap[0].key...)
+// visitLasting is for a pair that outlives its cursor's next move. It looks at the next key before the visit.
+func (r *Reader) visitLasting(key, value []byte, visit func(key, value []byte) error) error {
 	if err := r.advance(); err != nil {
 		return err
 	}
-	r.last = len(r.heap) == 0 || !bytes.Equal(r.heap[0].key, r.key)
-	defer func() { r.last = false }()
-	return visit(r.key, value)
+	r.last = len(r.heap) == 0 || !bytes.Equal(r.heap[0].key, key)
+	return visit(key, value)
 }
 
-// KnownLast reports, during a visit, that no later pair has the same key. Only
-// for a large value does the reader find that out, to save its caller a copy.
+func (r *Reader) visitInWindow(key, value []byte, visit func(key, value []byte) error) error {
+	r.last = false
+	if err := visit(key, value); err != nil {
+		return err
+	}
+	return r.advance()
+}
+
+// KnownLast reports, during a visit, that no later pair has the same key, which saves
+// the caller a copy. For a small pair from a run, the reader does not find that out.
 func (r *Reader) KnownLast() bool { return r.last }
 
 // advance moves past the smallest pair.

@@ -1,8 +1,6 @@
 package datablock
 
 import (
-	"encoding/binary"
-
 	"github.com/hfilekit/hfilekit/internal/base/unsafebytes"
 	"github.com/hfilekit/hfilekit/keyvalue"
 )
@@ -21,8 +19,8 @@ func SameSlice(a, b []byte) bool { return len(a) == len(b) && len(a) > 0 && &a[0
 // AppendHead appends the bytes of a key before its qualifier. The result unsafebytes.Fits.
 func AppendHead(dst []byte, c *keyvalue.Cell) []byte {
 	dst = unsafebytes.Grow(dst, 3+len(c.Row)+len(c.Family))
-	dst = append(binary.BigEndian.AppendUint16(dst, uint16(len(c.Row))), c.Row...)
-	return append(append(dst, byte(len(c.Family))), c.Family...)
+	out := unsafebytes.After(dst).Word(uint64(len(c.Row))<<48, 2).Exactly(c.Row)
+	return out.Byte(byte(len(c.Family))).Exactly(c.Family).Extend(dst)
 }
 
 // AppendKeyValue is keyvalue.AppendCell without the tags, given the AppendHead of the cell's row.

@@ -61,22 +61,12 @@ func (r *Row) Size() int {
 	return len(r.Cells)*r.overhead() + r.counts.QualifierBytes + r.counts.ValueBytes
 }
 
+const sizeLen = 4
+
 // AppendSized appends the KeyValues, each after its size as a uint32.
 func (r *Row) AppendSized(dst []byte) []byte {
-	const sizeLen = 4
-	dst = unsafebytes.Grow(dst, r.Size()+len(r.Cells)*(sizeLen-bareEndSize)+sizeLen)
-	out := unsafebytes.After(dst)
-	// Each cell leaves a gap after it, which is for the next one's size.
-	r.writeKeyValues(out.Word(0, sizeLen), sizeLen)
-	overhead := r.overhead() - bareEndSize
-	at := len(dst)
-	dst = dst[:at+r.Size()+len(r.Cells)*(sizeLen-bareEndSize)]
-	for _, c := range r.Cells {
-		size := overhead + len(*c.Qualifier) + c.ValueEnd - c.ValueAt
-		binary.BigEndian.PutUint32(dst[at:], uint32(size))
-		at += sizeLen + size
-	}
-	return dst
+	dst = unsafebytes.Grow(dst, r.Size()+len(r.Cells)*(sizeLen-bareEndSize))
+	return r.writeKeyValues(unsafebytes.After(dst), true).Extend(dst)
 }
 
 func (r *Row) unencoded() []byte {
@@ -89,18 +79,25 @@ func (r *Row) unencoded() []byte {
 
 func (r *Row) appendPlain(dst []byte) []byte {
 	dst = unsafebytes.Grow(dst, r.Size())
-	return r.writeKeyValues(unsafebytes.After(dst), bareEndSize).Extend(dst)
+	return r.writeKeyValues(unsafebytes.After(dst), false).Extend(dst)
 }
 
-// writeKeyValues writes each cell as keyvalue.AppendCell does, and up to 8 zeros after it.
-// See keyvalues.go for why it is a copy.
-func (r *Row) writeKeyValues(out unsafebytes.Cursor, zeros int) unsafebytes.Cursor {
+// writeKeyValues writes each cell as keyvalue.AppendCell does: after its size where sized, and otherwise
+// before the end that it has in a block. See keyvalues.go for why it is a copy.
+func (r *Row) writeKeyValues(out unsafebytes.Cursor, sized bool) unsafebytes.Cursor {
 	head, values := r.head, r.values
 	for _, c := range r.Cells {
 		qualifier, valueLen := *c.Qualifier, c.ValueEnd-c.ValueAt
-		out = out.Word(uint64(len(head)+len(qualifier)+timeAndTypeSize)<<32|uint64(valueLen), lengthsSize)
+		keyLen := len(head) + len(qualifier) + timeAndTypeSize
+		if sized {
+			out = out.Word(uint64(lengthsSize+keyLen+valueLen)<<32, sizeLen)
+		}
+		out = out.Word(uint64(keyLen)<<32|uint64(valueLen), lengthsSize)
 		out = out.Bytes(head).Bytes(qualifier).Word(uint64(r.key.Timestamp), 8).Byte(byte(keyvalue.Put))
-		out = out.Part(values, c.ValueAt, valueLen).Word(0, zeros)
+		out = out.Part(values, c.ValueAt, valueLen)
+		if !sized {
+			out = out.Word(0, bareEndSize)
+		}
 	}
 	return out
 }

@@ -91,7 +91,7 @@ func (b *buffer[N]) results(stopped error) iter.Seq[*Result[N]] {
 			}
 			result.Note = b.notes[i]
 			result.Outcome = w.outcome
-			result.Row = w.record.Row()
+			result.Record = w.record
 			result.Cells = int(w.cells)
 			result.MayBeStored = w.doubtful || w.outcome == Applied || w.outcome == Unknown
 			switch {

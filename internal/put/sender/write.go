@@ -57,6 +57,7 @@ type Result[N any] struct {
 	MayBeStored bool
 
 	Table schema.TableName
-	Row   []byte
-	Cells int // of a write that was sent
+	// Record is no longer in the CPU cache, so read it only where it is needed.
+	Record packedrow.Record
+	Cells  int // of a write that was sent
 }
