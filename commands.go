@@ -9,7 +9,6 @@ import (
 	jobs "github.com/hfilekit/hfilekit/internal/job"
 	"github.com/hfilekit/hfilekit/internal/job/doctor"
 	"github.com/hfilekit/hfilekit/internal/job/load"
-	"github.com/hfilekit/hfilekit/keyvalue"
 )
 
 // Import turns the records of job.Inputs into sorted, region-aligned HFiles. It
@@ -89,13 +88,6 @@ func Verify(ctx context.Context, job Job) (Summary, error) {
 // table's, stands for the HFiles that its regions need.
 func EachFile(ctx context.Context, job Job, visit func(name string, file *hfile.Reader) error) error {
 	return jobs.EachFile(ctx, job, visit)
-}
-
-// EachCell visits the cells of the HFiles that EachFile opens, file by file. Of a
-// snapshot's folder, or a table's, it visits the stored cells in order: all
-// versions and delete markers, with their tags. A cell is valid during the call.
-func EachCell(ctx context.Context, job Job, visit func(*keyvalue.Cell) error) error {
-	return jobs.EachCell(ctx, job, visit)
 }
 
 // ImportTsv does what HBase's tool of that name does with job.Table and

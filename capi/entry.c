@@ -9,6 +9,7 @@
 
 #include "_cgo_export.h"
 #include "arrow.h"
+#include "private.h"
 
 static int forked;
 
@@ -123,7 +124,7 @@ hfk_status hfk_putter_close(hfk_putter putter, hfk_job *started, char **message)
 typedef struct {
   uint64_t handle;
   char *message; /* of the last call */
-  hfk_reword_fn reword;
+  reword_fn reword;
 } scan;
 
 /* Returns the place for the message of the stream's next call. */
@@ -204,7 +205,7 @@ hfk_status hfk_scan(const char *job, hfk_scan_fn listener, void *context, struct
   return HFK_OK;
 }
 
-void hfk_scan_reword(struct ArrowArrayStream *stream, hfk_reword_fn reword) {
+void hfk_private_scan_reword(struct ArrowArrayStream *stream, reword_fn reword) {
   if (stream != NULL && stream->release == scan_release) {
     ((scan *)stream->private_data)->reword = reword;
   }
@@ -216,7 +217,7 @@ int32_t call_listener(hfk_scan_fn listener, uintptr_t context, const char *note)
   return proceed;
 }
 
-hfk_status hfk_main(const char *const *arguments, size_t count, int32_t *exit_status, char **message) {
+hfk_status hfk_private_main(const char *const *arguments, size_t count, int32_t *exit_status, char **message) {
   ENTER(runMain, (char **)arguments, count, exit_status);
 }
 

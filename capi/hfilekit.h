@@ -218,14 +218,6 @@ typedef void (*hfk_scan_fn)(void *context, const char *note, int32_t *proceed);
  */
 hfk_status hfk_scan(const char *job, hfk_scan_fn listener, void *context, struct ArrowArrayStream *stream, char **message);
 
-/*
- * Lets a binding put the errors of get_next in its own terms, since they go straight to
- * the stream's consumer. `reword` may overwrite the message with a string of at most
- * `capacity` bytes, its NUL included. A stream that is not hfk_scan's is left as it is.
- */
-typedef void (*hfk_reword_fn)(char *message, size_t capacity);
-void hfk_scan_reword(struct ArrowArrayStream *stream, hfk_reword_fn reword);
-
 /* ---- A long-lived producer of Puts ---- */
 
 /*
@@ -257,16 +249,6 @@ hfk_status hfk_putter_reset(hfk_putter putter, hfk_job *started, char **message)
 
 /* Ends the handle, flushes and disconnects. The job's result is the summary. */
 hfk_status hfk_putter_close(hfk_putter putter, hfk_job *started, char **message);
-
-/* ---- The command ---- */
-
-/*
- * Runs the hfilekit command, for a launcher such as the wheel's. The arguments leave
- * out the program's name. Unlike every other function it takes over the process: it
- * uses the standard streams, handles signals, and may exit. Once it has returned, exit
- * with *exit_status.
- */
-hfk_status hfk_main(const char *const *arguments, size_t count, int32_t *exit_status, char **message);
 
 #ifdef __cplusplus
 }

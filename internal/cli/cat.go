@@ -6,7 +6,7 @@ import (
 	"context"
 	"os"
 
-	"github.com/hfilekit/hfilekit"
+	jobs "github.com/hfilekit/hfilekit/internal/job"
 	"github.com/hfilekit/hfilekit/internal/mapping/celllines"
 	"github.com/hfilekit/hfilekit/keyvalue"
 )
@@ -23,7 +23,7 @@ func init() {
 		hidden: []string{"zookeeper", "znode"}, wording: storageWording,
 		run: func(ctx context.Context, in *invocation) error {
 			out := bufio.NewWriterSize(os.Stdout, 256<<10)
-			err := hfilekit.EachCell(ctx, in.job, func(c *keyvalue.Cell) error {
+			err := jobs.EachCell(ctx, in.job, func(c *keyvalue.Cell) error {
 				_, err := out.Write(celllines.Append(out.AvailableBuffer(), c))
 				return err
 			})

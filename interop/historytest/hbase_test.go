@@ -13,6 +13,7 @@ import (
 
 	"github.com/hfilekit/hfilekit"
 	"github.com/hfilekit/hfilekit/internal/base/escape"
+	jobs "github.com/hfilekit/hfilekit/internal/job"
 	"github.com/hfilekit/hfilekit/internal/mapping/celllines"
 	"github.com/hfilekit/hfilekit/internal/read"
 	"github.com/hfilekit/hfilekit/interop/jvm"
@@ -135,7 +136,7 @@ func (h *hbase) importJob(table, input string) hfilekit.Job {
 // cat returns the stored cells of a snapshot's folder or a table's.
 func (h *hbase) cat(folder string) (cells []keyvalue.Cell) {
 	h.t.Helper()
-	h.ok(hfilekit.EachCell(h.t.Context(), h.job(folder), func(c *keyvalue.Cell) error {
+	h.ok(jobs.EachCell(h.t.Context(), h.job(folder), func(c *keyvalue.Cell) error {
 		cells = append(cells, c.Clone())
 		return nil
 	}))

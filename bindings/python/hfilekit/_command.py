@@ -16,5 +16,5 @@ def main() -> int:
 
     arguments = [os.fsencode(argument) for argument in sys.argv[1:]]
     status = c_int32()
-    _native.call("main", (c_char_p * len(arguments))(*arguments), len(arguments), byref(status))
+    _native.call("private_main", (c_char_p * len(arguments))(*arguments), len(arguments), byref(status))
     return status.value

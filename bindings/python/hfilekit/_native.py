@@ -58,7 +58,7 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "putter_flush": (Handle, POINTER(Handle)),
     "putter_reset": (Handle, POINTER(Handle)),
     "putter_close": (Handle, POINTER(Handle)),
-    "main": (POINTER(c_char_p), c_size_t, POINTER(c_int32)),
+    "private_main": (POINTER(c_char_p), c_size_t, POINTER(c_int32)),
 }
 
 
@@ -71,8 +71,8 @@ def _library() -> ctypes.CDLL:
     for name, parameters in _FUNCTIONS.items():
         getattr(library, "hfk_" + name).argtypes = (*parameters, POINTER(c_void_p))
     library.hfk_free.argtypes, library.hfk_free.restype = (c_void_p,), None
-    library.hfk_scan_reword.argtypes = (c_void_p, _Reword)
-    library.hfk_scan_reword.restype = None
+    library.hfk_private_scan_reword.argtypes = (c_void_p, _Reword)
+    library.hfk_private_scan_reword.restype = None
     return library
 
 
@@ -96,7 +96,7 @@ _REWORD = _Reword(_reword)
 
 def reword_errors(stream: int) -> None:
     """Makes the errors of a scan's stream name keywords, although another library raises them."""
-    _library().hfk_scan_reword(stream, _REWORD)
+    _library().hfk_private_scan_reword(stream, _REWORD)
 
 
 def open_handle(name: str, *arguments: Any) -> Handle:
