@@ -147,6 +147,7 @@ func FuzzJSONFraming(f *testing.F) {
 	for _, seed := range []string{
 		`[{"a":"]"},{"a":[{"b":"\""},{}]}]`, "[\n {\n  \"a\": [1, 2]\n },\n null\n]\n[ ]", `{"a":1}{"a":"}{"} {}`,
 		"{\n\"a\": 1 2\n}\nnull\n{\r\n}\r\n", `[{"a":1},`, `[{},[{}]`, `[{}}]`, "{\n\"a\":\"b\n}", `[{},]`,
+		`{}{"a":"}{} x{}`, "{\"a\":\n {}\n {}\n",
 	} {
 		f.Add(seed, uint(len(seed)/2))
 	}
@@ -167,13 +168,12 @@ func TestJSONFramingOnRandomText(t *testing.T) {
 
 func checkFraming(t *testing.T, text string, limit int) {
 	syntax := (&jsonlines.Syntax{}).Framed([]byte(text), true)
-	whole, texts, failed := jsonRecords(syntax, text)
 	window := []byte(text[:limit])
-	for _, cut := range []int{syntax.LastEnd(window), syntax.FirstEnd(window, false), syntax.FirstEnd([]byte(text), true)} {
-		if parts, _, _ := jsonRecords(syntax, text[:cut], text[cut:]); !slices.Equal(parts, whole) {
-			t.Fatalf("%q cut at %d gives %q, and whole %q", text, cut, parts, whole)
-		}
+	checkCuts(t, syntax, text, window)
+	if early := (&jsonlines.Syntax{}).Framed(window, false); early != nil { // as from a pipe that pauses
+		checkCuts(t, early, text, window)
 	}
+	whole, texts, failed := jsonRecords(syntax, text)
 	bracketing, isStream := syntax.(record.Bracketing)
 	if !isStream {
 		return
@@ -185,6 +185,15 @@ func checkFraming(t *testing.T, text string, limit int) {
 	if part := bytes.TrimSpace(window); valid && json.Valid([]byte(text)) && len(part) > 0 && !json.Valid(part) {
 		if _, _, failed := jsonRecords(syntax, string(window)); !failed && bracketing.CheckEnd(window) == nil {
 			t.Fatalf("%q passes for a whole input", window)
+		}
+	}
+}
+
+func checkCuts(t *testing.T, syntax record.Syntax, text string, window []byte) {
+	whole, _, _ := jsonRecords(syntax, text)
+	for _, cut := range []int{syntax.LastEnd(window), syntax.FirstEnd(window, false), syntax.FirstEnd([]byte(text), true)} {
+		if parts, _, _ := jsonRecords(syntax, text[:cut], text[cut:]); !slices.Equal(parts, whole) {
+			t.Fatalf("%q cut at %d gives %q, and whole %q", text, cut, parts, whole)
 		}
 	}
 }

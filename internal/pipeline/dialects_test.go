@@ -268,6 +268,40 @@ func TestJSONThatIsCutShortOrUnbalancedFailsEvenWithRejects(t *testing.T) {
 	readText(t, "a", "[id],[v]\n1,a\n", `"RowKey":["[id]"]`).is(t, "1 cf:[v]=a")
 }
 
+func TestDamagedJSONLinesAreNotTakenForAStream(t *testing.T) {
+	rejects, _ := withRejects(t)
+	const a, b, c, torn = `{"id":1,"v":"a"}`, `{"id":2,"v":"b"}`, `{"id":3,"v":"c"}`, `{"id":0,"v":`
+	for _, lines := range [][]string{
+		{a + b, torn, c},
+		{a + " " + b, c, torn + `"x`},
+		{torn, "  " + a, "  " + b, "  " + c},
+		{torn, "\t" + torn + `"x`, "\t" + a, "\t" + b, "\t" + c, ""},
+		{a, torn, `"wrapped"}`, b, torn, c},
+		{`{"id":0,`, a, `"v":"written meanwhile"}`, b, c},
+	} {
+		readText(t, "a.json", strings.Join(lines, "\n"), byID+rejects).holds(t, "a", "b", "c")
+	}
+
+	// The damage is past the text from which the form is chosen.
+	large := `{"id":4,"v":"` + strings.Repeat("x", 24<<10) + `"}`
+	for _, lines := range [][]string{
+		{large + large + large, torn, a, torn + `"x`},
+		{large, torn, `"wrapped"}`, large, large, torn, a},
+	} {
+		got := readText(t, "a.json", strings.Join(lines, "\n"), byID+rejects)
+		if got.err != nil || got.Rows != 4 {
+			t.Errorf("%d rows, %v", got.Rows, got.err)
+		}
+	}
+
+	// The lines of one large object are no records, whether it is whole or not.
+	document := `{"id":1,"v":[` + "\n" + strings.Repeat(large+",\n", 3) + a + "\n]"
+	if got := readText(t, "a.json", document+"}", byID); got.err != nil || got.Rows != 1 {
+		t.Errorf("%d rows, %v", got.Rows, got.err)
+	}
+	readText(t, "a.json", document, byID+rejects).fails(t, "complete")
+}
+
 func TestAJSONArrayOnOneLineMayBeLargerThanAnyRecord(t *testing.T) {
 	content := "[" + strings.Repeat(`{"id":1,"v":"`+strings.Repeat("x", 500)+`"},`, 300) + `{"id":2,"v":"y"}]`
 	if got := readText(t, "a", content, byID+`,"MaxRecordSize":"1KiB"`); got.err != nil || got.Rows != 301 {

@@ -176,7 +176,7 @@ func TestForeignFilesAreRefusedByNameWhateverTheyAreCalled(t *testing.T) {
 	check(t, errors.Join(w.WriteHeader(&tar.Header{Name: "a.csv"}), w.Close()))
 	for what, content := range map[string]string{
 		"an ORC file":       "ORC\x11\x00\x00\x0A\x06",
-		"a SequenceFile":    "SEQ\x06\x19org.apache.hadoop.io.Text",
+		"a SequenceFile":    "SEQ\x06\x19org.apache.hadoop.io.Text\x19org.apache.hadoop.io.Text\x00\x00",
 		"encrypted Parquet": "PARE\x2A\x00\x00\x00",
 		"a zip archive":     zipped("a.csv"),
 		"a spreadsheet":     zipped("[Content_Types].xml"),
@@ -195,6 +195,16 @@ func TestForeignFilesAreRefusedByNameWhateverTheyAreCalled(t *testing.T) {
 	for _, header := range []string{"ORCID", "PARENT", "SEQ", "Obj", "PK", "PAR1"} {
 		readText(t, "part-0", header+",id\n1,a\n", byID).is(t, "a cf:"+header+"=1")
 	}
+}
+
+func TestTextMayStartAsAnotherFormatDoes(t *testing.T) {
+	for _, start := range []string{"SEQ\x06", "SEQ\x04", "PK\x03\x04", "Rar!\x1A\x07", "ORC", "PARE", "Obj\x01x"} {
+		for _, name := range []string{"a.csv", "part-0"} {
+			readText(t, name, start+",id,v\nx,1,a\n", byID+`,"Select":["v"],"Separator":","`).holds(t, "a")
+		}
+		readText(t, "a", start+",id,v\n\x00,1,a\n", byID+`,"Select":["v"],"Separator":",","Format":"csv"`).holds(t, "a")
+	}
+	readText(t, "a", "PK\x03\x04\x00\xFF\x00", `"Format":"csv"`).refuses(t, "a zip archive")
 }
 
 func TestFirstBytesComeBeforeTheName(t *testing.T) {

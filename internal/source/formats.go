@@ -2,6 +2,7 @@ package source
 
 import (
 	"bufio"
+	"bytes"
 	"path"
 	"slices"
 	"strings"
@@ -92,15 +93,25 @@ func formatOfName(name string) (*format, string) {
 
 // formatOfContent returns the format whose magic starts the content, or nil.
 func formatOfContent(content *bufio.Reader) *format {
+	if startsWith(content, avro.Magic) && isHiveText(content) {
+		return nil
+	}
 	for _, f := range formats {
 		if slices.ContainsFunc(f.magic, func(magic string) bool { return startsWith(content, magic) }) {
 			return f
 		}
 	}
-	if letters("PAR1")(headOf(content), "") { // Its first column is encrypted, and so starts with no page header.
+	if magic("PAR1")(headOf(content), "") { // Its first column is encrypted, and so starts with no page header.
 		return formatNamed("parquet")
 	}
 	return nil
+}
+
+// isHiveText tells text whose first field is Obj, and whose separator is \x01, from Avro. There a small
+// count comes next, and then the metadata.
+func isHiveText(content *bufio.Reader) bool {
+	start, _ := content.Peek(len(avro.Magic) + 1)
+	return start[len(start)-1] >= ' ' && !bytes.Contains(headOf(content), []byte("avro."))
 }
 
 // startsWith looks ahead no further than it must, since a pipe may pause at any byte.

@@ -72,7 +72,9 @@ func (in *openInput) open(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if refused := foreignOf(name, headOf(content)); refused != nil {
+	head := headOf(content)
+	isDeclaredText := in.Source.format != nil && in.Source.format.detect != nil && mayBeText(head)
+	if refused := foreignOf(name, head); refused != nil && !isDeclaredText {
 		return refused.refuse(in.input)
 	}
 	in.format = cmp.Or(in.Source.format, formatOfContent(content), suggested, anyText)
@@ -136,7 +138,7 @@ func (in *openInput) openSource(ctx context.Context, compression string) (io.Rea
 
 // isNamedForItsInside reports whether a file such as a.parquet.gzip is not compressed as a whole.
 func isNamedForItsInside(file storage.Reader) bool {
-	start := bufio.NewReader(io.NewSectionReader(file, 0, 16)) // Too little to show a tar archive.
+	start := bufio.NewReader(io.NewSectionReader(file, 0, 256)) // Too little to show a tar archive.
 	return formatOfContent(start) != nil || foreignOf("", headOf(start)) != nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/klauspost/compress/gzip"
 
@@ -34,7 +35,7 @@ const libarchive = "mkdir converted && bsdtar -x -C converted -f %s"
 var (
 	encryptedParquet = foreign{
 		what:    "encrypted Parquet",
-		matches: letters("PARE"),
+		matches: magic("PARE"),
 		command: python(`import getpass, sys, pyarrow.parquet as p, pyarrow.parquet.encryption as e; ` +
 			`keys = e.create_decryption_properties(bytes.fromhex(getpass.getpass("Its key, in hex: "))); ` +
 			`p.write_table(p.read_table(sys.argv[1], decryption_properties=keys), "converted")`),
@@ -61,7 +62,7 @@ var (
 				`s.sparkContext.sequenceFile(sys.argv[1]).toDF(["key", "value"]).write.parquet("converted")`),
 		},
 		{
-			what: "a Feather file of version 1", matches: letters("FEA1"),
+			what: "a Feather file of version 1", matches: magic("FEA1"),
 			command: python(`import sys, pyarrow.feather as f; f.write_feather(f.read_table(sys.argv[1]), "converted")`),
 		},
 		{
@@ -88,18 +89,20 @@ var (
 
 const zipMagic = "PK\x03\x04"
 
+// magic matches a binary file by its first bytes. Text may start with them too, as in ORCID or PARENT.
 func magic(prefixes ...string) func(head []byte, _ string) bool {
 	return func(head []byte, _ string) bool {
-		return slices.ContainsFunc(prefixes, func(prefix string) bool { return bytes.HasPrefix(head, []byte(prefix)) })
+		hasPrefix := func(prefix string) bool { return bytes.HasPrefix(head, []byte(prefix)) }
+		return slices.ContainsFunc(prefixes, hasPrefix) && isBinary(head)
 	}
 }
 
-// letters is magic that text may start with too, as in ORCID or PARENT.
-func letters(prefix string) func(head []byte, _ string) bool {
-	return func(head []byte, _ string) bool { return bytes.HasPrefix(head, []byte(prefix)) && isBinary(head) }
-}
-
 func isBinary(head []byte) bool { return bytes.ContainsAny(head[:min(len(head), 512)], "\x00\x08") }
+
+// mayBeText reports whether a file's first bytes leave room for a --format that calls it text.
+func mayBeText(head []byte) bool {
+	return utf8.Valid(bytes.TrimRight(head, string(utf8.RuneError))) && !isTar(head, "") // The last character may be cut.
+}
 
 // isORC trusts the extension too, since a file without indexes may start with nothing but strings.
 func isORC(head []byte, extension string) bool {
@@ -129,8 +132,8 @@ var spreadsheetParts = regexp.MustCompile(`^(\[Content_Types\]\.xml|_rels/|docPr
 
 func isSpreadsheet(head []byte, extension string) bool {
 	const firstNameAt = 30
-	if !bytes.HasPrefix(head, []byte(zipMagic)) {
-		return bytes.HasPrefix(head, []byte("\xD0\xCF\x11\xE0")) // .xls
+	if !magic(zipMagic)(head, extension) {
+		return magic("\xD0\xCF\x11\xE0")(head, extension) // .xls
 	}
 	return extension == ".xlsx" || extension == ".ods" || spreadsheetParts.Match(head[min(firstNameAt, len(head)):])
 }

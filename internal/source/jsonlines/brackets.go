@@ -7,17 +7,27 @@ import (
 
 var (
 	errLineInString = errors.New(`a string does not close on its line; close it, or write its line breaks as \n`)
+	errLineEnds     = errors.New("the line ends before its object closes")
 	errExtraBrace   = errors.New("a } closes nothing; remove it")
 	// errCutShort also stands for text that ends too early to tell.
 	errCutShort = errors.New("the input ends before this JSON closes; check that it is complete, and its brackets")
 )
 
 // structural marks the bytes at which closeValue must stop to look.
-var structural = [256]bool{'"': true, '{': true, '}': true, '[': true, ']': true, ',': true}
+var structural = [256]bool{'"': true, '{': true, '}': true, '[': true, ']': true, ',': true, '\n': true}
 
-// closeValue counts brackets from text[from] on. It returns the index after the object that starts there,
-// or for an array's element that of the comma or the ] after it. With an error it returns how far it has read.
-func closeValue(text []byte, from int, isElement bool) (int, error) {
+// extent says where a value may end.
+type extent uint8
+
+const (
+	anObject       extent = iota // after its closing bracket
+	anObjectInLine               // likewise, but before its line ends
+	anElement                    // at the comma or the ] that follows it in an array
+)
+
+// closeValue counts brackets from text[from] on, and returns the index at which the value there ends.
+// With an error it returns how far it has read.
+func closeValue(text []byte, from int, what extent) (int, error) {
 	depth := 0
 	for at := from; at < len(text); at++ {
 		c := text[at]
@@ -30,6 +40,10 @@ func closeValue(text []byte, from int, isElement bool) (int, error) {
 			if at < len(text) && text[at] == '\n' {
 				return at + 1, errLineInString
 			}
+		case c == '\n':
+			if what == anObjectInLine {
+				return at, errLineEnds
+			}
 		case c == '{' || c == '[':
 			depth++
 		case depth == 0 && c == '}':
@@ -38,7 +52,7 @@ func closeValue(text []byte, from int, isElement bool) (int, error) {
 			return at, nil
 		case c != ',':
 			depth--
-			if depth == 0 && !isElement {
+			if depth == 0 && what != anElement {
 				return at + 1, nil
 			}
 		}

@@ -59,7 +59,7 @@ func (r *reader) Reset(text []byte, line int64) {
 func (r *reader) takeFromRest(row *record.Row) {
 	row.Text, row.Line = r.rest.Text, r.rest.Line
 	r.rest.Text = nil
-	end, err := closeValue(row.Text, 0, false)
+	end, err := closeValue(row.Text, 0, anObject)
 	if next := row.Text[afterSpace(row.Text, end):]; err == nil && bytes.HasPrefix(next, []byte("{")) {
 		row.Text, r.rest.Text = row.Text[:end], next
 	}

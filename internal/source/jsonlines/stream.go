@@ -18,62 +18,6 @@ var (
 // tombstone may stand between objects: Kafka's tools print it for a message with no value.
 const tombstone = "null"
 
-func afterTombstones(text []byte, at int) int {
-	for bytes.HasPrefix(text[at:], []byte(tombstone)) {
-		at = afterSpace(text, at+len(tombstone))
-	}
-	return at
-}
-
-// Recognize reports whether text starts as JSON records do, and whether more text could not change that.
-func Recognize(head []byte) (isJSON, decided bool) {
-	start := afterSpace(head, 0)
-	if !bytes.HasPrefix(head[start:], []byte("[")) {
-		rest := head[afterTombstones(head, start):]
-		return bytes.HasPrefix(rest, []byte("{")), len(rest) > 0
-	}
-	inside := head[afterSpace(head, start+1):] // A header may start with a bracket too, as SQL Server's [id].
-	return len(inside) == 0 || inside[0] == '{' || inside[0] == ']', len(inside) > 0
-}
-
-// Framed returns the syntax for an input that starts with head: s itself where it has one object a line,
-// and otherwise that of a stream. It returns nil where only more text can tell.
-//
-// Lines are the choice in doubt. They are cut into chunks without being read, and a broken one is one bad record.
-func (s *Syntax) Framed(head []byte, atEOF bool) record.Syntax {
-	start := afterSpace(head, 0)
-	if bytes.HasPrefix(head[start:], []byte("[")) {
-		return &stream{fields: s, inArray: true}
-	}
-	start = afterTombstones(head, start)
-	for first := true; start < len(head) && head[start] == '{'; first = false {
-		end, err := closeValue(head, start, false)
-		next := afterSpace(head, end)
-		line, below, spansLines := bytes.Cut(bytes.TrimSpace(head[start:end]), []byte("\n"))
-		closes := err == nil
-		switch {
-		case closes && spansLines:
-			return &stream{fields: s}
-		case closes && hasLineFeed(head[end:next]):
-			start = next
-		case !first:
-			return s
-		case next == len(head) && !spansLines && !atEOF && !errors.Is(err, errLineInString):
-			return nil
-		case closes && bytes.HasPrefix(head[next:], []byte("{")):
-			return &stream{fields: s}
-		case string(bytes.TrimSpace(line)) == "{", spansLines && !hasObjectLine(below): // broken, or longer than head
-			return &stream{fields: s}
-		default:
-			return s
-		}
-	}
-	return s
-}
-
-// hasObjectLine reports whether any line starts as one of JSON Lines does.
-func hasObjectLine(text []byte) bool { return text[0] == '{' || bytes.Contains(text, []byte("\n{")) }
-
 // stream is the record.Syntax of objects that are found by their brackets: back to back, or in arrays.
 //
 // It cuts the text into pieces that can be read without knowing what came before:
@@ -87,6 +31,9 @@ type stream struct {
 	record.Lines // for CountLines
 	fields       *Syntax
 	inArray      bool
+	// inLines is for objects that never span lines, on lines that may be too long to hold.
+	// There the next line is a safe start, so the rest of a broken one is one bad record.
+	inLines bool
 }
 
 // piece is the text that holds one record, or none.
@@ -99,11 +46,20 @@ type piece struct {
 // cut returns the first piece of text.
 func (s *stream) cut(text []byte) piece {
 	start := afterSpace(text, 0)
-	switch rest := text[start:]; {
+	switch {
 	case s.inArray:
 		return cutElement(text, start)
+	case s.inLines:
+		return cutInLine(text, start)
+	}
+	return cutObject(text, start, anObject)
+}
+
+func cutObject(text []byte, start int, what extent) piece {
+	rest := text[start:]
+	switch {
 	case len(rest) > 0 && rest[0] == '{':
-		end, err := closeValue(text, start, false)
+		end, err := closeValue(text, start, what)
 		return piece{start, end, afterLineEnd(text, end), err}
 	case bytes.HasPrefix(rest, []byte(tombstone)):
 		end := start + len(tombstone)
@@ -114,6 +70,18 @@ func (s *stream) cut(text []byte) piece {
 	return piece{start, start + 1, start + 1, errNotAnObject}
 }
 
+func cutInLine(text []byte, start int) piece {
+	p := cutObject(text, start, anObjectInLine)
+	if p.err == nil {
+		return p
+	}
+	length := bytes.IndexByte(text[start:], '\n')
+	if length < 0 {
+		return piece{start, len(text), len(text), errCutShort}
+	}
+	return piece{start, start + length, start + length + 1, nil}
+}
+
 func cutElement(text []byte, start int) piece {
 	opens := start < len(text) && text[start] == '['
 	if opens {
@@ -122,7 +90,7 @@ func cutElement(text []byte, start int) piece {
 	if start < len(text) && text[start] == '[' {
 		return piece{start, start + 1, start + 1, errNestedArray}
 	}
-	end, err := closeValue(text, start, true)
+	end, err := closeValue(text, start, anElement)
 	switch {
 	case err != nil:
 		return piece{start, end, end, err}
@@ -220,6 +188,7 @@ func (r *pieceReader) Next(row *record.Row) bool {
 		r.start = r.read + p.start
 		r.read += p.length
 		switch {
+		case r.inLines: // Reading its fields shows what is wrong with a piece.
 		case p.err != nil:
 			row.Err = record.Fatal{Err: p.err}
 		case len(row.Text) == 0:
