@@ -147,7 +147,7 @@ func TestBadTextNamesThePlaceTheCauseAndTheRemedy(t *testing.T) {
 		{"a.csv.gz", gzipped[:len(gzipped)-5], byID, []string{"a.csv.gz", "unexpected EOF"}},
 		{"a.csv.zst", compressed(t, newZstd, "id,v\n1,a\n2,b\n")[:18], byID, []string{"a.csv.zst", "unexpected EOF"}},
 		{"a.csv.gz", "id,v\n1,a\n1,a\n", byID, []string{"not gzip"}},
-		{"a.xlsx", "PK\x03\x04", byID, []string{"a spreadsheet, which is not read"}},
+		{"a.xlsx", "PK\x03\x04\x14\x00", byID, []string{"a spreadsheet, which is not read"}},
 		{"a.cells", "[\n{\"row\":1}\n]", "", []string{"array", "jq -c"}},
 		{"a.jsonl", `{"id":1,"v":2}` + "\n" + `{"id":2,"v":`, byID, []string{"line 2, field v", "ends"}},
 		{"a.jsonl", `{"id":1,"v":2,"v":3}`, byID, []string{"line 1", `"v" twice`}},

@@ -67,7 +67,11 @@ func cutObject(text []byte, start int, what extent) piece {
 	case bytes.HasPrefix([]byte(tombstone), rest):
 		return piece{start, len(text), len(text), errCutShort}
 	}
-	return piece{start, start + 1, start + 1, errNotAnObject}
+	end := start + 1
+	for bytes.HasPrefix([]byte(tombstone), text[start:end]) { // The piece must show the fault, also as a chunk's last.
+		end++
+	}
+	return piece{start, end, end, errNotAnObject}
 }
 
 func cutInLine(text []byte, start int) piece {
