@@ -17,7 +17,7 @@ func init() {
 			{"Undo a load that had --snapshot before-refresh", "restore --table users --snapshot before-refresh --yes"},
 		},
 		details: "The table is offline for some seconds, and loses every write since the snapshot.\n" +
-			"If a restore is killed, the same command finishes it and enables the table.",
+			"If a restore is killed, the same command finishes it. A table that was disabled before stays disabled.",
 		common: []string{"table", "snapshot", "yes", "state-dir"},
 		wording: map[string]string{
 			"table":      "The table to put back, as NAME or NAMESPACE:NAME.",

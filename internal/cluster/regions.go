@@ -3,6 +3,7 @@ package cluster
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -88,13 +89,16 @@ func (id Identity) Continues(earlier Identity) bool {
 // Regions reads a table's regions afresh, or returns ErrNoTable or ErrDisabled.
 func (c *Client) Regions(ctx context.Context, name schema.TableName) (Regions, error) {
 	regions, _, err := c.readMeta(ctx, name)
-	return regions, err
+	if err != nil {
+		return nil, err
+	}
+	return regions, nil
 }
 
-// Identity returns a table's identity, or ErrNoTable or ErrDisabled.
+// Identity returns a table's identity, or ErrNoTable. That of a disabled table comes with ErrDisabled.
 func (c *Client) Identity(ctx context.Context, name schema.TableName) (Identity, error) {
 	regions, enabledAt, err := c.readMeta(ctx, name)
-	if err != nil {
+	if err != nil && !errors.Is(err, ErrDisabled) {
 		return Identity{}, err
 	}
 	id := Identity{EnabledAt: enabledAt, OldestRegion: math.MaxInt64}
@@ -104,7 +108,7 @@ func (c *Client) Identity(ctx context.Context, name schema.TableName) (Identity,
 			id.NewestRegion = max(id.NewestRegion, region.ID)
 		}
 	}
-	return id, nil
+	return id, err
 }
 
 func (c *Client) readMeta(ctx context.Context, name schema.TableName) (regions Regions, enabledAt int64, err error) {
@@ -126,7 +130,7 @@ func (c *Client) readMeta(ctx context.Context, name schema.TableName) (regions R
 		})
 	})
 	if err != nil {
-		return nil, 0, changedNothing(err)
+		return regions, enabledAt, changedNothing(err)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -165,7 +169,7 @@ func parseMeta(name schema.TableName, cells []keyvalue.Cell) (regions Regions, e
 	case len(regions) == 0 && enabledAt == 0:
 		return nil, 0, fmt.Errorf("table %s %w", name, ErrNoTable)
 	case state == hbasepb.TableState_DISABLED || state == hbasepb.TableState_DISABLING:
-		return nil, 0, fmt.Errorf("table %s %w; enable it in the HBase shell", name, ErrDisabled)
+		return regions, enabledAt, fmt.Errorf("table %s %w; enable it in the HBase shell", name, ErrDisabled)
 	case state != hbasepb.TableState_ENABLED:
 		return nil, 0, fmt.Errorf("%w: table %s is still being created or enabled", ErrBusy, name)
 	}

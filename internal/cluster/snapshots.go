@@ -110,6 +110,9 @@ const (
 	Disabled = hbasepb.TableState_DISABLED
 )
 
+// Disabling is the state of a table on its way to Disabled.
+const Disabling = hbasepb.TableState_DISABLING
+
 // TableState returns a table's state, or ErrNoTable.
 func (c *Client) TableState(ctx context.Context, name schema.TableName) (TableState, error) {
 	var response hbasepb.GetTableStateResponse

@@ -44,7 +44,11 @@ func restoreTable(ctx context.Context, r *run.Run) (err error) {
 		return err
 	}
 
-	restore, err := commit.BeginRestore(ctx, env, commit.RestoreOptions{Table: table, Snapshot: j.Snapshot, Confirmed: j.Yes})
+	options := commit.RestoreOptions{Table: table, Snapshot: j.Snapshot, Confirmed: j.Yes}
+	for _, index := range indexes {
+		options.Indexes = append(options.Indexes, index.Table)
+	}
+	restore, err := commit.BeginRestore(ctx, env, options)
 	defer func() {
 		r.Summary.LoadSummary = spec.LoadSummary{
 			Table: table.String(), Snapshot: restore.Snapshot.Name, SnapshotTime: restore.Snapshot.Time,

@@ -105,6 +105,7 @@ func takeOffline(
 				return nil, err
 			}
 		}
+		index.WasOnline = !table.FoundDisabled(index.Table)
 		offline = append(offline, index)
 	}
 	return offline, nil

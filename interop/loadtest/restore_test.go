@@ -96,7 +96,7 @@ func TestARestoreUndoesTheLoadsSinceASnapshotThatRetriesTookOnce(t *testing.T) {
 	f.expectTable(table, -1, old, added)
 }
 
-func TestARestoreThatIsKilledOrRefusedLeavesNoTableDisabled(t *testing.T) {
+func TestARestoreThatIsKilledOrRefusedLeavesTheTableOnlineOrOfflineAsItWas(t *testing.T) {
 	f := setUp(t)
 	table, old := f.table(), puts("cf", 1, "a")
 	f.Put(table, old...)
@@ -121,6 +121,12 @@ func TestARestoreThatIsKilledOrRefusedLeavesNoTableDisabled(t *testing.T) {
 	if f.proxy.Calls("RestoreSnapshot") != requests || len(f.unfinished()) > 0 {
 		t.Errorf("a table that was back online was restored again, or %v is left", f.unfinished())
 	}
+	f.expectTable(table, -1, old)
+
+	f.Put(table, puts("cf", 3, "c")...)
+	f.Disable(table)
+	f.expectWarning(f.restore(restore), "was disabled before the restore")
+	f.Enable(table) // HBase refuses this for a table that is enabled.
 	f.expectTable(table, -1, old)
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/hfilekit/hfilekit/internal/base/errs"
@@ -13,8 +14,9 @@ import (
 	"github.com/hfilekit/hfilekit/internal/storage/journal"
 )
 
-// A restore disables the table, restores the snapshot and enables the table. It then forgets the
-// loads that it has undone, since going on with one would skip files that the table no longer has.
+// A restore disables the table, restores the snapshot and enables the table, unless it found it
+// disabled. It then forgets the loads that it has undone, since going on with one would skip files
+// that the table no longer has.
 // Each step looks at the table's state first, so any of them can be taken again. The journal keeps
 // loads away meanwhile, and keeps a later run from restoring again once the table has been online.
 
@@ -24,6 +26,10 @@ type RestoreOptions struct {
 	Snapshot string
 	// Confirmed accepts the cost. Without it, the error says what that is.
 	Confirmed bool
+	// Indexes are the tables that the caller takes offline and restores with this one; see FoundDisabled.
+	Indexes []schema.TableName
+	// WasOnline says that it is the caller who has disabled the table, as with an index.
+	WasOnline bool
 }
 
 // restoreRecord is one step of a restore, as its journal has it.
@@ -38,6 +44,8 @@ type restoreBeginning struct {
 	Table    string    `json:"table"`
 	Snapshot string    `json:"snapshot"`
 	Time     time.Time `json:"time"` // of the snapshot
+	// Disabled names those of the table and its indexes that were disabled before any restore touched them.
+	Disabled []string `json:"disabled,omitempty"`
 }
 
 // Restore is one run of a restore. A job calls BeginRestore, Apply, Finish and Close. Before
@@ -140,6 +148,10 @@ func (r *Restore) beginAfresh(ctx context.Context) (err error) {
 	if !r.opts.Confirmed {
 		return errCost(r.Snapshot, dropped)
 	}
+	disabled, err := r.findDisabled(ctx)
+	if err != nil {
+		return err
+	}
 	if r.begin == nil && r.inDoubt { // The journal is damaged.
 		if err := r.journal.Clear(ctx); err != nil {
 			return err
@@ -148,9 +160,35 @@ func (r *Restore) beginAfresh(ctx context.Context) (err error) {
 	r.restored = false
 	r.begin = &restoreBeginning{
 		ID: storage.RandomName(16), Cluster: r.env.Cluster.ID(), Table: table.String(),
-		Snapshot: r.Snapshot.Name, Time: r.Snapshot.Time,
+		Snapshot: r.Snapshot.Name, Time: r.Snapshot.Time, Disabled: disabled,
 	}
 	return r.journal.Append(restoreRecord{Begin: r.begin})
+}
+
+// findDisabled lists the tables that someone has disabled on purpose. After an unfinished restore only its journal can tell.
+func (r *Restore) findDisabled(ctx context.Context) (names []string, err error) {
+	switch {
+	case r.begin != nil:
+		return r.begin.Disabled, nil
+	case r.inDoubt, r.opts.WasOnline:
+		return nil, nil
+	}
+	for _, table := range append([]schema.TableName{r.opts.Table}, r.opts.Indexes...) {
+		state, err := r.env.Cluster.TableState(ctx, table)
+		switch {
+		case errors.Is(err, cluster.ErrNoTable):
+		case err != nil:
+			return nil, err
+		case state == cluster.Disabled, state == cluster.Disabling:
+			names = append(names, table.String())
+		}
+	}
+	return names, nil
+}
+
+// FoundDisabled reports whether the table, or one of its indexes, was disabled before the restore, and so stays disabled.
+func (r *Restore) FoundDisabled(table schema.TableName) bool {
+	return slices.Contains(r.begin.Disabled, table.String())
 }
 
 func errCost(snapshot cluster.Snapshot, dropped bool) error {

@@ -12,7 +12,7 @@ import (
 
 // The steps of a restore that change the table.
 
-// Apply returns once the table is online with the snapshot's cells.
+// Apply returns once the table has the snapshot's cells, and is online unless it was found disabled.
 func (r *Restore) Apply(ctx context.Context) error {
 	var journalErr error
 	if !r.restored {
@@ -82,6 +82,10 @@ func (r *Restore) rollBack(ctx context.Context) (err error) {
 }
 
 func (r *Restore) enable(ctx context.Context) error {
+	if r.FoundDisabled(r.opts.Table) {
+		r.env.Warn(fmt.Sprintf("table %s was disabled before the restore, and stays so; enable it in the HBase shell", r.opts.Table))
+		return nil
+	}
 	return r.persist(ctx, func(state cluster.TableState, exists bool) (bool, error) {
 		if !exists || state == cluster.Enabled {
 			return true, nil
@@ -107,8 +111,12 @@ func (r *Restore) giveUp(ctx context.Context, cause error) error {
 		return errs.Partial(fmt.Errorf("%w\nThe restore has ended, and an earlier request may have restored table %s",
 			cause, r.opts.Table))
 	}
+	state := "online"
+	if r.FoundDisabled(r.opts.Table) {
+		state = "still disabled"
+	}
 	if err := r.clear(ctx); err != nil {
 		return errors.Join(cause, err)
 	}
-	return fmt.Errorf("%w\nTable %s is online, and was not restored", cause, r.opts.Table)
+	return fmt.Errorf("%w\nTable %s is %s, and was not restored", cause, r.opts.Table, state)
 }

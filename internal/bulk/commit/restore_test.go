@@ -257,6 +257,21 @@ func TestARetryUnderAnotherJournalKeepsTheSnapshotAndTheNextLoadIsRefused(t *tes
 	})
 }
 
+func TestSimulatedRestoresLeaveADisabledTableDisabled(t *testing.T) {
+	simulate(t, 8, func(t *testing.T, seed int) {
+		u := newUndoing(t, seed)
+		if err := u.runOnce(nil, 0); err != nil {
+			t.Fatal(err)
+		}
+		u.model.state = cluster.Disabled
+		u.retry((*process).restore, succeeded)
+		time.Sleep(time.Minute) // for late requests
+		if cells := u.model.cells(); u.failed || u.state() != cluster.Disabled || len(cells) > 0 {
+			t.Fatalf("HFILEKIT_SEED=%d: the table is %s with %d cells", seed, u.state(), len(cells))
+		}
+	})
+}
+
 func TestSimulatedRestoresUndoALoadAndLeaveTheTableOnline(t *testing.T) {
 	count := 300
 	if testing.Short() {

@@ -31,6 +31,7 @@ type Catalog struct {
 	warn           func(message string)
 	entry          Entry
 	denied         bool // it has been said that the user lacks a permission
+	mayBeDisabled  bool // the job does not need the table online
 }
 
 // Open reads the entry of a table, which need not exist yet. Where the user may
@@ -227,6 +228,9 @@ func (c *Catalog) read(ctx context.Context) (*row, error) {
 			"run hfilekit schema --forget, or pass --no-catalog", c.table, c.catalog, err)
 	}
 	r.identity, err = c.client.Identity(ctx, c.table)
+	if c.mayBeDisabled && errors.Is(err, cluster.ErrDisabled) {
+		err = nil
+	}
 	if err != nil && !errors.Is(err, cluster.ErrNoTable) {
 		return nil, err
 	}

@@ -93,6 +93,7 @@ func BeforeRestore(ctx context.Context, client *cluster.Client, table schema.Tab
 func Restore(ctx context.Context, client *cluster.Client, snapshot cluster.Snapshot, warn func(message string)) error {
 	c := newCatalog(client, snapshot.Table)
 	c.warn = warn
+	c.mayBeDisabled = true
 	return c.warnIfDenied(c.restore(ctx, snapshot))
 }
 
