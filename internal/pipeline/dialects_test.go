@@ -277,6 +277,8 @@ func TestDamagedJSONLinesAreNotTakenForAStream(t *testing.T) {
 		{torn, "  " + a, "  " + b, "  " + c},
 		{torn, "\t" + torn + `"x`, "\t" + a, "\t" + b, "\t" + c, ""},
 		{a, torn, `"wrapped"}`, b, torn, c},
+		{a + b + c, torn, `"wrapped"}`, torn + `"x`},
+		{`{"id":0`, a, `,"v":"written meanwhile"}`, b, c},
 		{`{"id":0,`, a, `"v":"written meanwhile"}`, b, c},
 	} {
 		readText(t, "a.json", strings.Join(lines, "\n"), byID+rejects).holds(t, "a", "b", "c")

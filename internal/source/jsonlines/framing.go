@@ -3,6 +3,7 @@ package jsonlines
 import (
 	"bytes"
 	"errors"
+	"strings"
 
 	"github.com/hfilekit/hfilekit/internal/source/record"
 )
@@ -38,7 +39,7 @@ func (s *Syntax) Framed(head []byte, atEOF bool) record.Syntax {
 	if !bytes.HasPrefix(text, []byte("{")) {
 		return s
 	}
-	firstLine, below, lineEnds := bytes.Cut(text, []byte("\n"))
+	firstLine, _, lineEnds := bytes.Cut(text, []byte("\n"))
 	if lineEnds && string(bytes.TrimSpace(firstLine)) == "{" { // as a pretty-printer starts
 		return &stream{fields: s}
 	}
@@ -57,9 +58,11 @@ func (s *Syntax) Framed(head []byte, atEOF bool) record.Syntax {
 	if found.wrapped == 0 && found.oneLine > 0 {
 		return s
 	}
-	hasRecord, hasNested := objectLines(below, atEOF)
+	hasRecord, hasNested := objectLines(text, atEOF)
 	switch {
-	case found.hidesRecord, hasRecord && (found.isBroken || found.wrapped == 0):
+	case found.hidesRecord, hasRecord && found.wrapped == 0:
+		return s
+	case found.isBroken && (hasRecord || found.oneLine > 0):
 		return s
 	case found.oneLine > found.wrapped && !atEOF: // A stray line break, and more damage may follow.
 		return s
@@ -88,8 +91,8 @@ func surveyObjects(text []byte, atEOF bool) (found survey) {
 			found.isBroken = atEOF || !isCutShort
 			break
 		}
-		if _, below, isWrapped := bytes.Cut(text[at:p.end], []byte("\n")); isWrapped {
-			hasRecord, _ := objectLines(below, true)
+		if object := text[at:p.end]; hasLineFeed(object) {
+			hasRecord, _ := objectLines(object, true)
 			found.hidesRecord = found.hidesRecord || hasRecord
 			found.wrapped++
 		} else {
@@ -100,27 +103,34 @@ func surveyObjects(text []byte, atEOF bool) (found survey) {
 	return found
 }
 
-// objectLines looks for lines that are one whole object. One that is part of a larger value is followed
-// by a closing bracket or a comma. Any other is a record, however it is indented.
+// objectLines looks for lines that are one whole object. One that is part of a larger value has JSON's
+// punctuation on both sides. Any other is a record, however it is indented.
 func objectLines(text []byte, atEOF bool) (hasRecord, hasNested bool) {
 	at := 0
 	for line := range bytes.Lines(text) {
+		above := text[:at]
 		at += len(line)
-		object := bytes.TrimSpace(line)
-		if !bytes.HasPrefix(object, []byte("{")) {
+		if !isOneObject(bytes.TrimSpace(line)) {
 			continue
 		}
-		if end, err := closeValue(object, 0, anObject); err != nil || end < len(object) {
-			continue
-		}
-		next := afterSpace(text, at)
+		before, after := bytes.TrimSpace(above), bytes.TrimSpace(text[at:])
 		switch {
-		case next == len(text): // Without indentation, a slow pipe need not wait for its next line.
+		case len(before) == 0 || !strings.ContainsRune(":[,", rune(before[len(before)-1])):
+			return true, hasNested
+		case len(after) == 0: // Without indentation, a slow pipe need not wait for its next line.
 			return atEOF || line[0] == '{' && hasLineFeed(line), hasNested
-		case text[next] != ',' && text[next] != ']' && text[next] != '}':
+		case !strings.ContainsRune(",]}", rune(after[0])):
 			return true, hasNested
 		}
 		hasNested = true
 	}
 	return false, hasNested
+}
+
+func isOneObject(text []byte) bool {
+	if !bytes.HasPrefix(text, []byte("{")) {
+		return false
+	}
+	end, err := closeValue(text, 0, anObject)
+	return err == nil && end == len(text)
 }
