@@ -53,8 +53,7 @@ func decompressSnappy(dst, src []byte, limit int) ([]byte, error) {
 		return dst, snappy.ErrCorrupt
 	}
 	dst = slices.Grow(dst, size)
-	out, err := snappy.Decode(dst[len(dst):len(dst)+size], src)
-	return dst[:len(dst)+len(out)], err
+	return dst[:len(dst)+size], unsnappy(dst[len(dst):len(dst)+size], src)
 }
 
 func compressLZ4(dst, src []byte) []byte {

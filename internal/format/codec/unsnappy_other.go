@@ -1,0 +1,11 @@
+//go:build !amd64 || checked
+
+package codec
+
+import "github.com/golang/snappy"
+
+// unsnappy fills dst, which has the decoded length of src.
+func unsnappy(dst, src []byte) error {
+	_, err := snappy.Decode(dst, src)
+	return err
+}
