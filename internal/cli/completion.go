@@ -51,7 +51,7 @@ func init() {
 }
 
 func printCandidates(words []string) int {
-	parser, _, err := newParser()
+	parser, _, err := newParser(commands)
 	if err != nil || len(words) == 0 {
 		return exitUsage
 	}

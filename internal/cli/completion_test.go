@@ -6,7 +6,7 @@ import (
 )
 
 func TestCandidates(t *testing.T) {
-	parser, _, err := newParser()
+	parser, _, err := newParser(commands)
 	if err != nil {
 		t.Fatal(err)
 	}

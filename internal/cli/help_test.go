@@ -24,7 +24,7 @@ func only(t *testing.T, c command) {
 func helpOf(t *testing.T, args ...string) string {
 	t.Helper()
 	var help strings.Builder
-	parser, _, err := newParser(kong.Writers(&help, &help), kong.Exit(func(int) {}))
+	parser, _, err := newParser(commands, kong.Writers(&help, &help), kong.Exit(func(int) {}))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -18,8 +18,8 @@ type sharedFlags struct {
 	Version kong.VersionFlag `help:"Print the version and the commit."`
 }
 
-// newParser returns a parser of all commands, whose root is a *sharedFlags, and their grammars by name.
-func newParser(more ...kong.Option) (*kong.Kong, map[string]grammar, error) {
+// newParser returns a parser of some commands, whose root is a *sharedFlags, and their grammars by name.
+func newParser(commands []command, more ...kong.Option) (*kong.Kong, map[string]grammar, error) {
 	options := []kong.Option{
 		kong.Name("hfilekit"),
 		kong.Vars{"version": version()},
@@ -47,7 +47,7 @@ func parse(args []string, in *invocation) (command, error) {
 		return command{}, errs.Usagef(`argument %d is not UTF-8; write a key's or a separator's bytes as \xNN, `+
 			"and reach a file of such a name through its folder or a link", i+1)
 	}
-	parser, grammars, err := newParser()
+	parser, grammars, err := newParser(commandsFor(args))
 	if err != nil {
 		return command{}, err
 	}
@@ -65,6 +65,14 @@ func parse(args []string, in *invocation) (command, error) {
 	in.job.Verbose = (in.job.Verbose || shared.Verbose) && !shared.Quiet // A flag overrides the job file.
 	in.quiet = shared.Quiet
 	return chosen.command, nil
+}
+
+// commandsFor returns only the command that args start with, if any, since the grammars of all take 20 ms to build.
+func commandsFor(args []string) []command {
+	if len(args) > 0 && commandNamed(args[0]).name != "" {
+		return []command{commandNamed(args[0])}
+	}
+	return commands
 }
 
 // helpTopic names the command that a parser's error is about.
