@@ -133,6 +133,7 @@ func FuzzBlockDecoders(f *testing.F) {
 				t.Fatal("the decoder does not advance")
 			}
 		}
+		celltest.RequireRowsLikeCells(t, d.Format, payload)
 	})
 }
 

@@ -26,6 +26,7 @@ type dataBlocks struct {
 	reader      blockReader
 	offset, end int64    // of the next block to read, and of the last
 	untilAhead  int      // the bytes to yield before reading ahead
+	serial      bool     // no other core is to help
 	taken       []loaded // what is left of current
 	current     *batch
 	ahead       []*batch
@@ -66,7 +67,7 @@ func (d *dataBlocks) next() loaded {
 		return b
 	}
 	d.reader.ahead = readAhead
-	if d.reader.compression == NoCompression {
+	if d.serial || d.reader.compression == NoCompression {
 		return d.load()
 	}
 	if len(d.taken) == 0 {

@@ -32,6 +32,13 @@ func (r *Reader) Scan() *Scanner {
 	}
 }
 
+// ScanSerially is Scan without the help of other cores, for a caller that keeps those busy. It takes less memory.
+func (r *Reader) ScanSerially() *Scanner {
+	s := r.Scan()
+	s.blocks.serial = true
+	return s
+}
+
 // Next moves to the next cell. It returns false at the end, and after an error.
 func (s *Scanner) Next() bool {
 	if s.held {
@@ -46,6 +53,16 @@ func (s *Scanner) Next() bool {
 		return false
 	}
 	s.cells++
+	return true
+}
+
+// TakeRow is for hfilekit's own exports, which alone can make its argument. It reads from the current cell to the
+// last of its row at once, or reports false and stays.
+func (s *Scanner) TakeRow(row *datablock.PlainRow) bool {
+	if !s.decoder.TakeRow(row) {
+		return false
+	}
+	s.cells += int64(len(row.Values) - 1)
 	return true
 }
 

@@ -31,18 +31,23 @@ type Emit[T any] func(chunk T, size int) error
 func Run[T any](
 	ctx context.Context, s Scan, encode func(context.Context, Part, Emit[T]) error, deliver func(T) error,
 ) (Counts, error) {
-	parts, err := s.Source.Parts(ctx, s.Query)
+	parts, err := s.parts(ctx)
 	if err != nil {
 		return Counts{}, err
-	}
-	if s.Query.Limit > 0 {
-		parts = []Part{firstRows(parts, s.Query.Limit)}
 	}
 	var total tally
 	err = inOrder(ctx, parts, s.Threads, func(ctx context.Context, part Part, emit Emit[T]) error {
 		return encode(ctx, total.count(part), emit)
 	}, deliver)
-	return Counts{total.rows.Load(), total.cells.Load()}, err
+	return total.counts(), err
+}
+
+func (s Scan) parts(ctx context.Context) ([]Part, error) {
+	parts, err := s.Source.Parts(ctx, s.Query)
+	if err == nil && s.Query.Limit > 0 {
+		parts = []Part{firstRows(parts, s.Query.Limit)}
+	}
+	return parts, err
 }
 
 // Count returns the number of the scan's rows.
@@ -56,8 +61,8 @@ func Count(ctx context.Context, s Scan) (int64, error) {
 	return counts.Rows, err
 }
 
-func inOrder[T any](
-	ctx context.Context, parts []Part, threads int, encode func(context.Context, Part, Emit[T]) error, deliver func(T) error,
+func inOrder[P, T any](
+	ctx context.Context, parts []P, threads int, encode func(context.Context, P, Emit[T]) error, deliver func(T) error,
 ) error {
 	starter := safego.NewGroup()
 	defer func() { _ = starter.Wait() }() // Each part's error is in its queue.
@@ -92,6 +97,8 @@ func inOrder[T any](
 
 // tally counts the rows and cells of parts that run at once.
 type tally struct{ rows, cells atomic.Int64 }
+
+func (t *tally) counts() Counts { return Counts{t.rows.Load(), t.cells.Load()} }
 
 func (t *tally) count(part Part) Part {
 	return func(ctx context.Context, yield func([]keyvalue.Cell) error) error {

@@ -16,6 +16,7 @@ import (
 	"github.com/hfilekit/hfilekit/internal/job/spec"
 	"github.com/hfilekit/hfilekit/internal/mapping/celllines"
 	"github.com/hfilekit/hfilekit/internal/read"
+	"github.com/hfilekit/hfilekit/internal/read/readtest"
 	"github.com/hfilekit/hfilekit/internal/read/snapshot"
 	"github.com/hfilekit/hfilekit/interop/testcluster"
 	"github.com/hfilekit/hfilekit/keyvalue"
@@ -192,7 +193,9 @@ func (h *history) check(queries int) (name string, shown []keyvalue.Cell) {
 		query := h.randomQuery()
 		h.t.Logf("the query %v", scanRequest("snapshot", name, query))
 		celltest.RequireEqual(h.t, h.read(s, query), h.scanSnapshot(name, query))
+		readtest.RequireGridsLikeCells(h.t, s, query)
 	}
+	readtest.RequireGridsLikeCells(h.t, s, read.All())
 	// The snapshot has flushed the table, so its folder has the same cells.
 	celltest.RequireEqual(h.t, h.cat(h.tableFolder(h.table)), h.cat(h.snapshotFolder(name)))
 	return name, shown

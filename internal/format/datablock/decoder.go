@@ -77,8 +77,7 @@ func (d *Decoder) Next() (err error) {
 		err = d.readDelta()
 	}
 	d.started, d.Cell.Tags = true, d.Cell.Tags[:0]
-	// Most cells end in zeros: no tags, and the sequence id 0.
-	if in := d.in.Data[d.in.At:]; len(in) >= 4 && binary.LittleEndian.Uint32(in)<<(32-8*d.emptySize) == 0 {
+	if d.endsEmpty(d.in.Data[d.in.At:]) {
 		d.in.At, d.SequenceID = d.in.At+int(d.emptySize), 0
 	} else if err == nil {
 		err = d.readEnd()
@@ -104,14 +103,24 @@ func (d *Decoder) readDelta() error {
 	return keyvalue.ParseKey(&d.Cell, d.key)
 }
 
+// endsEmpty reports whether zeros follow a value, as in most cells: no tags, and the sequence id 0.
+func (d *Decoder) endsEmpty(in []byte) bool {
+	return len(in) >= 4 && binary.LittleEndian.Uint32(in)<<(32-8*d.emptySize) == 0
+}
+
+func (f Format) tagsSize(in *javaio.Cursor) int {
+	switch {
+	case !f.Tags:
+		return 0
+	case f.Encoding.isDelta():
+		return in.Uvarint31()
+	}
+	return in.Uint16()
+}
+
 // readEnd reads what follows a value: the tags and the sequence id, where the file has them.
 func (d *Decoder) readEnd() (err error) {
-	size := 0
-	if d.Tags && d.Encoding.isDelta() {
-		size = d.in.Uvarint31()
-	} else if d.Tags {
-		size = d.in.Uint16()
-	}
+	size := d.tagsSize(&d.in)
 	if size > 0 && d.CompressedTags && d.Encoding.isDelta() {
 		d.Cell.Tags, err = d.dictionary.readTags(d.Cell.Tags, &d.in, size)
 	} else if size > 0 {

@@ -177,12 +177,17 @@ func (d *Decoder) readFastDiff() {
 	}
 	d.readRowAndQualifier(keyLen, shared)
 	tail := d.in.Bytes(8 - int(flags&fastSharedTimeMask))
-	timestamp := uint64(d.Cell.Timestamp) >> (8 * len(tail))
-	for _, b := range tail {
-		timestamp = timestamp<<8 | uint64(b)
-	}
-	d.finishKey(int64(timestamp), flags&fastSameType != 0)
+	d.finishKey(withTail(d.Cell.Timestamp, tail), flags&fastSameType != 0)
 	if flags&fastSameValue == 0 {
 		d.Cell.Value = d.in.Bytes(valueLen)
 	}
+}
+
+// withTail returns a timestamp with its last bytes replaced.
+func withTail(timestamp int64, tail []byte) int64 {
+	bits := uint64(timestamp) >> (8 * len(tail))
+	for _, b := range tail {
+		bits = bits<<8 | uint64(b)
+	}
+	return int64(bits)
 }

@@ -28,6 +28,18 @@ func (r *Rules) AllTime() bool { return r.Since <= 0 && r.Until == math.MaxInt64
 // PastFamilyTTL reports whether a timestamp is older than the family keeps, MinVersions aside.
 func (r *Rules) PastFamilyTTL(timestamp int64) bool { return r.TTL > 0 && timestamp < r.Now-r.TTL }
 
+// PlainTimes returns the timestamps at which a Put without tags shows, if it is its column's only cell and its row has
+// no marker. until is excluded. Judge decides about all other cells.
+func (r *Rules) PlainTimes() (since, until int64) {
+	switch {
+	case r.Versions < 1:
+		return 0, 0
+	case r.TTL > 0:
+		return max(r.Since, r.Now-r.TTL), r.Until
+	}
+	return r.Since, r.Until
+}
+
 // PastOwnTTL reports whether a cell's TTL tag has run out. Only the first such tag counts.
 func (r *Rules) PastOwnTTL(c *keyvalue.Cell) bool {
 	ttl, limited := OwnTTL(c)

@@ -10,6 +10,7 @@ import (
 	"io"
 
 	"github.com/hfilekit/hfilekit/hfile"
+	"github.com/hfilekit/hfilekit/internal/format/datablock"
 	"github.com/hfilekit/hfilekit/keyvalue"
 )
 
@@ -72,6 +73,16 @@ func (h *Heap) Advance() {
 		heap.Fix(&h.files, 0)
 	}
 	h.findCell()
+}
+
+// TakeRow reads the rest of the current row at once, if that is plain and lies in one file. Advance then leaves the row.
+func (h *Heap) TakeRow(row *datablock.PlainRow) bool {
+	for _, child := range h.files[1:min(3, len(h.files))] { // One of the root's children has the next file's first cell.
+		if bytes.Equal(child.Cells.Cell().Row, h.cell.Row) {
+			return false
+		}
+	}
+	return h.files[0].Cells.TakeRow(row)
 }
 
 // Err returns the error that stopped the heap, if any.

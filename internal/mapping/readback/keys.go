@@ -34,6 +34,11 @@ func newKey(key mapping.Key) Key {
 	return Key{Fields: key.Fields, key: key, separator: separator}
 }
 
+// IsWhole reports whether the stored bytes are all one value.
+func (k *Key) IsWhole() bool {
+	return len(k.Fields) == 0 || len(k.Fields) == 1 && k.key.Format == mapping.KeyPlain && k.key.Salt == 0
+}
+
 // Split sets a value for each field. It returns false where the bytes do not fit the key, or fit it in several ways.
 func (k *Key) Split(values []value.Value, stored []byte) bool {
 	if k.key.Salt > 0 {

@@ -44,19 +44,20 @@ type Mapped struct {
 	fields    []Field
 	keyFields int
 	timestamp bool
-	columns   []placed // in HBase's order
-	subTables map[string]*placed
+	columns   []Placed // in HBase's order
+	subTables map[string]*Placed
 }
 
-type placed struct {
+// Placed is a column, and the index of its field.
+type Placed struct {
 	*readback.Column
-	field int
+	Index int
 }
 
 // NewMapped returns the decoder for the selected columns, with those found that the
 // schema lacks. timestamp, if not empty, names a field for the cells' timestamp.
 func NewMapped(decoder *readback.Decoder, found []*readback.Column, timestamp string) *Mapped {
-	m := &Mapped{decoder: decoder, timestamp: timestamp != "", subTables: map[string]*placed{}}
+	m := &Mapped{decoder: decoder, timestamp: timestamp != "", subTables: map[string]*Placed{}}
 	for _, field := range decoder.RowKey.Fields {
 		m.add(Field{Name: field.Name, Type: field.Type, Digits: decoder.DigitsOf(field.Name)})
 	}
@@ -78,13 +79,13 @@ func NewMapped(decoder *readback.Decoder, found []*readback.Column, timestamp st
 		}
 		if column.Entries != nil {
 			field.Type = value.JSON
-			m.subTables[field.Family] = &placed{column, len(m.fields)}
+			m.subTables[field.Family] = &Placed{column, len(m.fields)}
 		} else {
-			m.columns = append(m.columns, placed{column, len(m.fields)})
+			m.columns = append(m.columns, Placed{column, len(m.fields)})
 		}
 		m.add(field)
 	}
-	slices.SortFunc(m.columns, func(a, b placed) int { return readback.CompareColumns(a.Column, b.Column) })
+	slices.SortFunc(m.columns, func(a, b Placed) int { return readback.CompareColumns(a.Column, b.Column) })
 	return m
 }
 
@@ -98,9 +99,17 @@ func (m *Mapped) add(field Field) {
 // Fields implements Decoder.
 func (m *Mapped) Fields() []Field { return m.fields }
 
+// Columns returns the columns in HBase's order, if each field after the key's is just the value of one.
+func (m *Mapped) Columns() (columns []Placed, ok bool) {
+	return m.columns, !m.timestamp && len(m.subTables) == 0 && !m.decoder.KeysOnly()
+}
+
 // Decode implements Decoder.
 func (m *Mapped) Decode(values []value.Value, cells []keyvalue.Cell) error {
-	if err := m.decodeKey(values, &cells[0]); err != nil || m.decoder.KeysOnly() {
+	if m.timestamp {
+		values[m.keyFields] = value.Value{Bytes: value.AppendInt(nil, cells[0].Timestamp, value.Timestamp), Type: value.Timestamp}
+	}
+	if err := m.DecodeKey(values, cells[0].Row); err != nil || m.decoder.KeysOnly() {
 		return err
 	}
 	columns := m.columns
@@ -119,7 +128,7 @@ func (m *Mapped) Decode(values []value.Value, cells []keyvalue.Cell) error {
 			}
 		}
 		var err error
-		if values[columns[0].field], err = columns[0].Value(cell); err != nil {
+		if values[columns[0].Index], err = columns[0].Value(cell); err != nil {
 			return err
 		}
 		columns = columns[1:]
@@ -127,27 +136,28 @@ func (m *Mapped) Decode(values []value.Value, cells []keyvalue.Cell) error {
 	return nil
 }
 
-func compareToCell(column placed, cell *keyvalue.Cell) int {
+func compareToCell(column Placed, cell *keyvalue.Cell) int {
 	if order := bytes.Compare(column.Family, cell.Family); order != 0 {
 		return order
 	}
 	return bytes.Compare(column.Qualifier, cell.Qualifier)
 }
 
-func (m *Mapped) decodeKey(values []value.Value, first *keyvalue.Cell) error {
-	if m.timestamp {
-		values[m.keyFields] = value.Value{Bytes: value.AppendInt(nil, first.Timestamp, value.Timestamp), Type: value.Timestamp}
-	}
+// HasWholeKeys reports whether the first field is the row key, byte for byte.
+func (m *Mapped) HasWholeKeys() bool { return m.decoder.RowKey.IsWhole() }
+
+// DecodeKey sets the values of the first fields, which are the key's.
+func (m *Mapped) DecodeKey(values []value.Value, row []byte) error {
 	key := &m.decoder.RowKey
 	var fits bool
 	if len(key.Fields) > 0 {
-		fits = key.Split(values, first.Row)
+		fits = key.Split(values, row)
 	} else {
-		values[0] = value.Value{Bytes: first.Row, Type: m.fields[0].Type}
+		values[0] = value.Value{Bytes: row, Type: m.fields[0].Type}
 		fits = values[0].Valid()
 	}
 	if !fits {
-		return key.Misfit(first.Row)
+		return key.Misfit(row)
 	}
 	return nil
 }
@@ -156,20 +166,25 @@ func (m *Mapped) decodeKey(values []value.Value, first *keyvalue.Cell) error {
 func (m *Mapped) addEntry(values []value.Value, cell *keyvalue.Cell) error {
 	subTable := m.subTables[string(cell.Family)]
 	if subTable == nil {
-		return fmt.Errorf("row %s has the column %s, which is not among the output's fields; pass --type '%[2]s=TYPE' "+
-			"to add it, --type '*=binary' to add all such columns, or --select to leave it out",
-			escape.Short(cell.Row), mapping.ColumnName(cell.Family, cell.Qualifier))
+		return Stray(cell)
 	}
 	entry, err := subTable.Decode(cell)
 	if err != nil {
 		return err
 	}
-	array := values[subTable.field].Bytes
+	array := values[subTable.Index].Bytes
 	if len(array) == 0 {
 		array = []byte{'['}
 	} else {
 		array[len(array)-1] = ','
 	}
-	values[subTable.field] = value.Value{Bytes: append(rowjson.AppendEntry(array, entry), ']'), Type: value.JSON}
+	values[subTable.Index] = value.Value{Bytes: append(rowjson.AppendEntry(array, entry), ']'), Type: value.JSON}
 	return nil
+}
+
+// Stray returns the error for a cell that belongs to no field.
+func Stray(cell *keyvalue.Cell) error {
+	return fmt.Errorf("row %s has the column %s, which is not among the output's fields; pass --type '%[2]s=TYPE' "+
+		"to add it, --type '*=binary' to add all such columns, or --select to leave it out",
+		escape.Short(cell.Row), mapping.ColumnName(cell.Family, cell.Qualifier))
 }

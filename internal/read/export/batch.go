@@ -75,13 +75,30 @@ func (b *Batch) release() { batchPool.Put(b) }
 
 // Batches delivers the records in batches, each valid during the call. Call MeasureDecimals first.
 func (r Records) Batches(ctx context.Context, deliver func(*Batch) error) (read.Counts, error) {
-	encode := func(ctx context.Context, part read.Part, emit read.Emit[*Batch]) error {
-		return r.eachBatch(ctx, part, batchBytes, func(b *Batch) error { return emit(b, b.size) })
+	encode := func(part batchPart, emit read.Emit[*Batch]) error {
+		return part(func(b *Batch) error { return emit(b, b.size) })
 	}
-	return read.Run(ctx, r.Scan, encode, func(b *Batch) error {
+	return runBatches(ctx, r, batchBytes, encode, func(b *Batch) error {
 		defer b.release()
 		return deliver(b)
 	})
+}
+
+// batchPart hands over the batches of one part.
+type batchPart func(take func(*Batch) error) error
+
+// runBatches is read.Run for parts that give batches of about that many bytes.
+func runBatches[T any](
+	ctx context.Context, r Records, size int, encode func(batchPart, read.Emit[T]) error, deliver func(T) error,
+) (read.Counts, error) {
+	if columns := newColumnwise(r.Decoder, size); columns != nil {
+		return read.RunGrids(ctx, r.Scan, func(ctx context.Context, part read.GridPart, emit read.Emit[T]) error {
+			return encode(func(take func(*Batch) error) error { return columns.eachBatch(ctx, part, take) }, emit)
+		}, deliver)
+	}
+	return read.Run(ctx, r.Scan, func(ctx context.Context, part read.Part, emit read.Emit[T]) error {
+		return encode(func(take func(*Batch) error) error { return r.eachBatch(ctx, part, size, take) }, emit)
+	}, deliver)
 }
 
 // eachBatch hands over a part's records in batches of about that many bytes.
@@ -109,12 +126,16 @@ func (b *Batch) add(row []byte, values []value.Value) error {
 	for i := range b.Columns {
 		c := &b.Columns[i]
 		if err := c.add(b.Rows, values[i]); err != nil {
-			return fmt.Errorf("row %s, field %s: %w", escape.Short(row), c.field.Name, err)
+			return c.inRow(row, err)
 		}
 		b.size += max(c.width, len(values[i].Bytes)+4)
 	}
 	b.Rows++
 	return nil
+}
+
+func (c *Column) inRow(row []byte, err error) error {
+	return fmt.Errorf("row %s, field %s: %w", escape.Short(row), c.field.Name, err)
 }
 
 var errLongValue = errors.New("the value is over 2 GiB, which Arrow and Parquet cannot hold; use --format jsonl")

@@ -30,6 +30,9 @@ const (
 type parquetFile struct {
 	schema     *schema.Schema
 	properties *parquet.WriterProperties
+	fields     []tabular.Field
+	// mayUseHuffman lets each chunk of text have that in place of Snappy.
+	mayUseHuffman bool
 }
 
 var parquetCodecs = map[string]compress.Compression{
@@ -40,18 +43,20 @@ var parquetCodecs = map[string]compress.Compression{
 // Format writes records with fixed fields.
 type Format func(Records, context.Context, io.Writer) (read.Counts, error)
 
-// Parquet returns the format of Parquet files with that codec, or else with Snappy.
+// Parquet returns the format of Parquet files with that codec. Without one they have Snappy, and see textChunk.
 func Parquet(compression string) (Format, error) {
 	codec, known := parquetCodecs[strings.ToLower(compression)]
 	if !known {
 		return nil, errs.Usagef("--compression %s: use none, gz, snappy, lz4 or zstd", compression)
 	}
 	return func(r Records, ctx context.Context, out io.Writer) (read.Counts, error) {
-		return r.writeParquet(ctx, out, codec)
+		return r.writeParquet(ctx, out, codec, compression == "")
 	}, nil
 }
 
-func (r Records) writeParquet(ctx context.Context, out io.Writer, codec compress.Compression) (read.Counts, error) {
+func (r Records) writeParquet(
+	ctx context.Context, out io.Writer, codec compress.Compression, mayUseHuffman bool,
+) (read.Counts, error) {
 	r, err := r.MeasureDecimals(ctx)
 	if err != nil {
 		return read.Counts{}, err
@@ -60,6 +65,7 @@ func (r Records) writeParquet(ctx context.Context, out io.Writer, codec compress
 	if err != nil {
 		return read.Counts{}, err
 	}
+	p.mayUseHuffman = mayUseHuffman
 	footer, err := p.newFooter().Finish()
 	if err != nil {
 		return read.Counts{}, err
@@ -67,11 +73,8 @@ func (r Records) writeParquet(ctx context.Context, out io.Writer, codec compress
 	if _, err := io.WriteString(out, parquetMagic); err != nil {
 		return read.Counts{}, err
 	}
-	encode := func(ctx context.Context, part read.Part, emit read.Emit[*rowGroup]) error {
-		return p.encode(ctx, r, part, emit)
-	}
 	offset := int64(len(parquetMagic))
-	counts, err := read.Run(ctx, r.Scan, encode, func(group *rowGroup) (err error) {
+	counts, err := runBatches(ctx, r, cachedBytes, p.encode, func(group *rowGroup) (err error) {
 		offset, err = group.writeAt(out, offset, footer)
 		return err
 	})
@@ -82,9 +85,10 @@ func (r Records) writeParquet(ctx context.Context, out io.Writer, codec compress
 }
 
 // encode emits a part's records as row groups.
-func (p *parquetFile) encode(ctx context.Context, r Records, part read.Part, emit read.Emit[*rowGroup]) error {
+func (p *parquetFile) encode(part batchPart, emit read.Emit[*rowGroup]) error {
 	var group *rowGroup
-	var scratch parquetScratch
+	scratch := scratchPool.Get().(*parquetScratch)
+	defer scratchPool.Put(scratch)
 	finish := func() error {
 		full := group
 		group = nil
@@ -94,14 +98,14 @@ func (p *parquetFile) encode(ctx context.Context, r Records, part read.Part, emi
 		}
 		return emit(full, size)
 	}
-	err := r.eachBatch(ctx, part, cachedBytes, func(b *Batch) (err error) {
+	err := part(func(b *Batch) (err error) {
 		defer b.release()
 		if group == nil {
-			if group, err = p.newRowGroup(); err != nil {
+			if group, err = p.newRowGroup(scratch); err != nil {
 				return err
 			}
 		}
-		if err := group.add(b, &scratch); err != nil || group.size < rowGroupBytes {
+		if err := group.add(b); err != nil || group.size < rowGroupBytes {
 			return err
 		}
 		return finish()
@@ -126,10 +130,10 @@ func (p *parquetFile) newFooter() *metadata.FileMetaDataBuilder {
 }
 
 func newParquetFile(fields []tabular.Field, codec compress.Compression) (*parquetFile, error) {
-	settings := []parquet.WriterProperty{
+	properties := parquet.NewWriterProperties(
 		parquet.WithCompression(codec), parquet.WithDataPageSize(pageBytes),
-		parquet.WithDictionaryDefault(false), // moveBy knows of no dictionary pages.
-	}
+		parquet.WithDictionaryDefault(false), // writeAt knows of no dictionary pages.
+	)
 	nodes := make(schema.FieldList, len(fields))
 	for i, field := range fields {
 		logical, physical, length := parquetType(field)
@@ -138,16 +142,12 @@ func newParquetFile(fields []tabular.Field, codec compress.Compression) (*parque
 		if err != nil {
 			return nil, err
 		}
-		if physical == parquet.Types.ByteArray && field.Family != "" {
-			// The bounds of unsorted text are dear to find, and rule out few row groups.
-			settings = append(settings, parquet.WithStatsFor(field.Name, false))
-		}
 	}
 	root, err := schema.NewGroupNode("schema", parquet.Repetitions.Required, nodes, -1)
 	if err != nil {
 		return nil, err
 	}
-	return &parquetFile{schema.NewSchema(root), parquet.NewWriterProperties(settings...)}, nil
+	return &parquetFile{schema: schema.NewSchema(root), properties: properties, fields: fields}, nil
 }
 
 func parquetType(field tabular.Field) (logical schema.LogicalType, physical parquet.Type, length int) {

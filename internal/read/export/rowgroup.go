@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 	"github.com/golang/snappy"
+	"github.com/klauspost/compress/huff0"
 
 	"github.com/hfilekit/hfilekit/internal/source/value"
 )
@@ -28,7 +29,15 @@ type rowGroup struct {
 // chunk is one column of a row group. Its offsets count from its own start.
 type chunk struct {
 	bytes.Buffer
-	writer file.ColumnChunkWriter
+	writer chunkWriter
+	text   textChunk // is kept for its buffers
+}
+
+// chunkWriter encodes a column's pages.
+type chunkWriter interface {
+	// write may spoil the column.
+	write(c *Column, rows int) error
+	Close() error
 }
 
 var chunkPool = sync.Pool{New: func() any { return new(chunk) }}
@@ -36,11 +45,11 @@ var chunkPool = sync.Pool{New: func() any { return new(chunk) }}
 // Tell returns the offset of the next byte.
 func (c *chunk) Tell() int64 { return int64(c.Len()) }
 
-func (p *parquetFile) newRowGroup() (*rowGroup, error) {
+func (p *parquetFile) newRowGroup(scratch *parquetScratch) (*rowGroup, error) {
 	g := &rowGroup{footer: p.newFooter()}
 	g.about = g.footer.AppendRowGroup()
-	codec, room := p.properties.Compression(), new(bytes.Buffer)
-	for range p.schema.NumColumns() {
+	codec := p.properties.Compression()
+	for i, field := range p.fields {
 		c := chunkPool.Get().(*chunk)
 		about := g.about.NextColumnChunk()
 		pages, err := file.NewPageWriter(c, codec, p.properties.CompressionLevel(), about, 0, 0, nil, false, nil, nil)
@@ -48,17 +57,22 @@ func (p *parquetFile) newRowGroup() (*rowGroup, error) {
 			return nil, err
 		}
 		if codec == compress.Codecs.Snappy {
-			pages = fastSnappy{pages, room}
+			pages = fastSnappy{pages, &scratch.snappy}
 		}
-		c.writer = file.NewColumnChunkWriter(about, pages, p.properties)
+		if p.schema.Column(i).PhysicalType() == parquet.Types.ByteArray {
+			c.text.reset(pages, about, scratch, field, p.mayUseHuffman)
+			c.writer = &c.text
+		} else {
+			c.writer = fixedChunk{file.NewColumnChunkWriter(about, pages, p.properties), scratch}
+		}
 		g.chunks = append(g.chunks, c)
 	}
 	return g, nil
 }
 
-func (g *rowGroup) add(b *Batch, scratch *parquetScratch) error {
+func (g *rowGroup) add(b *Batch) error {
 	for i, c := range g.chunks {
-		if err := scratch.write(c.writer, &b.Columns[i], b.Rows); err != nil {
+		if err := c.writer.write(&b.Columns[i], b.Rows); err != nil {
 			return err
 		}
 	}
@@ -114,26 +128,34 @@ func (s fastSnappy) Compress(_ *bytes.Buffer, page []byte) []byte {
 	return snappy.Encode(s.room.AvailableBuffer()[:size], page)
 }
 
-// parquetScratch turns columns into what the library's writers take: the
-// values that are not null, and for each record a level that says whether it has one.
+// parquetScratch is the memory that a part's columns use in turn.
 type parquetScratch struct {
+	snappy, compressed bytes.Buffer
+	page, frame        []byte
+	codeBuilder        huff0.Scratch
+
 	levels   []int16
-	texts    []parquet.ByteArray
 	decimals []parquet.FixedLenByteArray
 	booleans []bool
 	shorts   []int32
 }
 
-// write spoils the column.
-func (s *parquetScratch) write(writer file.ColumnChunkWriter, c *Column, rows int) (err error) {
+var scratchPool = sync.Pool{New: func() any { return new(parquetScratch) }}
+
+// fixedChunk turns values of a fixed width into what the library's writers take: those
+// that are not null, and for each record a level that says whether it has one.
+type fixedChunk struct {
+	file.ColumnChunkWriter
+	scratch *parquetScratch
+}
+
+func (f fixedChunk) write(c *Column, rows int) (err error) {
+	s := f.scratch
 	s.levels = slices.Grow(s.levels[:0], rows)[:rows]
 	for i := range s.levels {
-		s.levels[i] = int16(c.Valid[i>>3] >> (i & 7) & 1)
+		s.levels[i] = int16(c.level(i))
 	}
-	switch w := writer.(type) {
-	case *file.ByteArrayColumnChunkWriter:
-		s.texts = present(s.texts, s.levels, func(i int) parquet.ByteArray { return c.Data[c.Offsets[i]:c.Offsets[i+1]] })
-		_, err = w.WriteBatch(s.texts, s.levels, nil)
+	switch w := f.ColumnChunkWriter.(type) {
 	case *file.FixedLenByteArrayColumnChunkWriter:
 		s.decimals = present(s.decimals, s.levels, func(i int) parquet.FixedLenByteArray {
 			unscaled := c.Data[i*c.width:][:c.width]

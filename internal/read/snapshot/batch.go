@@ -21,7 +21,7 @@ func newBatch(yield func([]keyvalue.Cell) error) *batch {
 	return &batch{yield: yield, cells: make([]keyvalue.Cell, 0, batchCells)}
 }
 
-func (b *batch) startRow() { b.row = nil }
+func (b *batch) endRow() { b.row = nil }
 
 // add copies a cell of the current row, without its tags. family must outlive the batch.
 func (b *batch) add(c *keyvalue.Cell, family []byte) error {

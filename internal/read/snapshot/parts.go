@@ -21,8 +21,37 @@ const (
 	uncutSize = 1 << 20
 )
 
+// piece is what one part reads: ascending ranges of a region. The selections are in the order of their families.
+type piece struct {
+	region     *Region
+	ranges     []read.Range
+	selections []selection
+	serial     bool // other pieces are read at the same time
+}
+
 // Parts implements read.Source. TTLs are judged by the time of the call.
-func (s *Snapshot) Parts(ctx context.Context, query read.Query) ([]read.Part, error) {
+func (s *Snapshot) Parts(ctx context.Context, query read.Query) (parts []read.Part, err error) {
+	pieces, err := s.divide(ctx, query)
+	for _, p := range pieces {
+		parts = append(parts, func(ctx context.Context, yield func([]keyvalue.Cell) error) error {
+			return s.readCells(ctx, p, yield)
+		})
+	}
+	return parts, err
+}
+
+// GridParts implements read.GridSource.
+func (s *Snapshot) GridParts(ctx context.Context, query read.Query) (parts []read.GridPart, err error) {
+	pieces, err := s.divide(ctx, query)
+	for _, p := range pieces {
+		parts = append(parts, func(ctx context.Context, grid *read.Grid) error {
+			return s.readPiece(ctx, p, output{grid: grid})
+		})
+	}
+	return parts, err
+}
+
+func (s *Snapshot) divide(ctx context.Context, query read.Query) (pieces []piece, err error) {
 	selections, err := s.selectFor(query, time.Now())
 	if err != nil {
 		return nil, err
@@ -43,26 +72,24 @@ func (s *Snapshot) Parts(ctx context.Context, query read.Query) ([]read.Part, er
 			return nil
 		}
 		samples, err := s.sampleIndexes(ctx, w.region, func(_ *File, size int64) int64 { return size * samplesPerPart / partSize })
-		w.cuts = cut(samples, partSize)
+		total := sizeOf(samples)
+		w.cuts = cut(samples, total/(total/partSize+1)+1) // Equal parts leave no small row group at the end.
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
 
-	var parts []read.Part
 	for _, w := range regions {
 		start := w.region.Start
 		for _, stop := range append(w.cuts, w.region.Stop) {
 			if ranges := within(w.ranges, read.Range{Start: start, Stop: stop}); len(ranges) > 0 {
-				parts = append(parts, func(ctx context.Context, yield func([]keyvalue.Cell) error) error {
-					return s.readRegion(ctx, w.region, ranges, selections, yield)
-				})
+				pieces = append(pieces, piece{w.region, ranges, selections, query.Limit == 0})
 			}
 			start = stop
 		}
 	}
-	return parts, nil
+	return pieces, nil
 }
 
 // spansRows reports whether a range can hold more than one row.

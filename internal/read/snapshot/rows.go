@@ -11,6 +11,7 @@ import (
 
 	"github.com/hfilekit/hfilekit/internal/base/unsafebytes"
 	"github.com/hfilekit/hfilekit/internal/cluster/schema"
+	"github.com/hfilekit/hfilekit/internal/format/datablock"
 	"github.com/hfilekit/hfilekit/internal/format/merge"
 	"github.com/hfilekit/hfilekit/internal/read"
 	"github.com/hfilekit/hfilekit/keyvalue"
@@ -41,7 +42,8 @@ func (s *Snapshot) ReadStored(ctx context.Context, rows read.Range, families []s
 	}
 	for _, region := range s.regionsIn(rows) {
 		shared, _ := rows.Intersect(region.Range)
-		if err := s.readRegion(ctx, &region, []read.Range{shared}, selections, yield); err != nil {
+		p := piece{region: &region, ranges: []read.Range{shared}, selections: selections}
+		if err := s.readCells(ctx, p, yield); err != nil {
 			return err
 		}
 	}
@@ -60,29 +62,55 @@ func (s *Snapshot) regionsIn(rows read.Range) []Region {
 	return s.Regions[first:end]
 }
 
-// readRegion reads ascending ranges of a region. The selections are in the order of their families.
-func (s *Snapshot) readRegion(
-	ctx context.Context, region *Region, ranges []read.Range, selections []selection, yield func([]keyvalue.Cell) error,
-) error {
-	out := newBatch(yield)
+// output is where the cells go: to a batch, or else to a grid.
+type output struct {
+	batch *batch
+	grid  *read.Grid
+}
+
+func (o output) add(c *keyvalue.Cell, family []byte) error {
+	if o.batch != nil {
+		return o.batch.add(c, family)
+	}
+	return o.grid.Add(c)
+}
+
+func (o output) endRow(row []byte) error {
+	if o.batch != nil {
+		o.batch.endRow()
+		return nil
+	}
+	return o.grid.EndRow(row)
+}
+
+func (s *Snapshot) readCells(ctx context.Context, p piece, yield func([]keyvalue.Cell) error) error {
+	cells := newBatch(yield)
+	if err := s.readPiece(ctx, p, output{batch: cells}); err != nil {
+		return err
+	}
+	return cells.flush()
+}
+
+func (s *Snapshot) readPiece(ctx context.Context, p piece, out output) error {
 	var readers []*familyReader
-	for _, selected := range selections {
+	for _, selected := range p.selections {
 		reader := s.newFamilyReader(ctx, selected, out)
+		reader.serial = p.serial
 		defer reader.close()
-		if err := reader.open(ctx, s, region, selected.family.Name); err != nil {
+		if err := reader.open(ctx, s, p.region, selected.family.Name); err != nil {
 			return err
 		}
 		readers = append(readers, reader)
 	}
-	for _, rows := range ranges {
+	for _, rows := range p.ranges {
 		if err := readRange(readers, rows, out); err != nil {
 			return err
 		}
 	}
-	return out.flush()
+	return nil
 }
 
-func readRange(readers []*familyReader, rows read.Range, out *batch) error {
+func readRange(readers []*familyReader, rows read.Range, out output) error {
 	for _, reader := range readers {
 		if err := reader.seek(rows, reader.filter.Since); err != nil {
 			return err
@@ -95,11 +123,13 @@ func readRange(readers []*familyReader, rows read.Range, out *batch) error {
 			return nil
 		}
 		row = append(row[:0], first.Row...)
-		out.startRow()
 		for _, reader := range readers {
 			if err := reader.readRow(row); err != nil {
 				return err
 			}
+		}
+		if err := out.endRow(row); err != nil {
+			return err
 		}
 	}
 }
@@ -113,14 +143,15 @@ func firstCell(readers []*familyReader) (first *keyvalue.Cell) {
 	return first
 }
 
-// familyReader takes the selected cells of a store to a batch.
+// familyReader takes the selected cells of a store to an output.
 type familyReader struct {
 	store
 	selection
 	name   []byte
 	filter merge.Filter
 	mob    *mobReader // nil unless it is a MOB family
-	out    *batch
+	out    output
+	plain  datablock.PlainRow // Its notes are the columns of the grid.
 
 	lastQualifier int // the index of the row's last selected one
 
@@ -129,10 +160,11 @@ type familyReader struct {
 	hasFinal bool
 }
 
-func (s *Snapshot) newFamilyReader(ctx context.Context, selected selection, out *batch) *familyReader {
+func (s *Snapshot) newFamilyReader(ctx context.Context, selected selection, out output) *familyReader {
 	r := &familyReader{
 		selection: selected, name: []byte(selected.family.Name), filter: merge.Filter{Rules: selected.rules}, out: out,
 	}
+	r.plain.Since, r.plain.Until = selected.rules.PlainTimes()
 	if selected.family.MOB() {
 		r.mob = &mobReader{ctx: ctx, snapshot: s}
 	}
@@ -147,6 +179,9 @@ func (r *familyReader) close() {
 }
 
 func (r *familyReader) readRow(row []byte) error {
+	if c := r.Cell(); r.out.grid != nil && c != nil && bytes.Equal(c.Row, row) && r.TakeRow(&r.plain) {
+		return r.takePlain(row)
+	}
 	r.filter.StartRow()
 	r.hasFinal, r.lastQualifier = false, -1
 	for c := r.Cell(); c != nil && unsafebytes.Equal(c.Row, row); c = r.Cell() {
@@ -166,6 +201,24 @@ func (r *familyReader) readRow(row []byte) error {
 		}
 		r.Advance()
 	}
+	return r.Err()
+}
+
+// takePlain takes a row of which every cell shows.
+func (r *familyReader) takePlain(row []byte) error {
+	plain, grid := &r.plain, r.out.grid
+	for at := len(plain.Notes); at < len(plain.Values); at++ {
+		column := read.Unwanted
+		if qualifier := plain.Qualifier(at); r.qualifiers == nil || r.selects(qualifier) {
+			var err error
+			if column, err = grid.Find(&keyvalue.Cell{Row: row, Family: r.name, Qualifier: qualifier}); err != nil {
+				return err
+			}
+		}
+		plain.Notes = append(plain.Notes, column)
+	}
+	grid.AddValues(plain.Notes, plain.Values)
+	r.Advance()
 	return r.Err()
 }
 
@@ -218,7 +271,7 @@ func (r *familyReader) takeStored(c *keyvalue.Cell, verdict merge.Verdict) (err 
 		return err
 	}
 	if len(c.Tags) > 0 {
-		r.out.addTags(c.Tags)
+		r.out.batch.addTags(c.Tags)
 	}
 	return nil
 }

@@ -71,6 +71,13 @@ func (s *Snapshot) sampleRows(ctx context.Context, step int64) (samples []sample
 	return samples, err
 }
 
+func sizeOf(samples []sample) (total int64) {
+	for _, taken := range samples {
+		total += taken.size
+	}
+	return total
+}
+
 // cut returns the rows at which to cut the samples into pieces of about so many bytes.
 func cut(samples []sample, pieceSize int64) (cuts [][]byte) {
 	slices.SortFunc(samples, func(a, b sample) int { return bytes.Compare(a.row, b.row) })
@@ -108,10 +115,6 @@ func (s *Snapshot) EvenSplits(ctx context.Context, regions int) ([][]byte, error
 	if err == nil && len(samples) < regions*samplesPerPart/2 { // The table has few blocks, so reading it costs little.
 		samples, err = s.sampleRows(ctx, step/samplesPerPart)
 	}
-	var total int64
-	for _, taken := range samples {
-		total += taken.size
-	}
-	splits := cut(samples, max(total/int64(regions), 1))
+	splits := cut(samples, max(sizeOf(samples)/int64(regions), 1))
 	return splits[:min(len(splits), regions-1)], err
 }

@@ -12,6 +12,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/hfilekit/hfilekit/hfile"
 	"github.com/hfilekit/hfilekit/internal/format/layout"
 	"github.com/hfilekit/hfilekit/internal/format/merge"
 	"github.com/hfilekit/hfilekit/internal/read"
@@ -32,7 +33,8 @@ var loadedName = regexp.MustCompile(`_SeqId_([0-9]+)_$`)
 // store is the open files of one family in one region.
 type store struct {
 	merge.Heap
-	files []*storeFile // oldest first
+	files  []*storeFile // oldest first
+	serial bool         // other parts keep the other cores busy
 }
 
 // storeFile is an open file, with what decides its place among the others.
@@ -52,7 +54,11 @@ func (st *store) open(ctx context.Context, s *Snapshot, region *Region, family s
 		if err != nil {
 			return err
 		}
-		st.files = append(st.files, newStoreFile(opened))
+		scan := opened.reader.Scan
+		if st.serial {
+			scan = opened.reader.ScanSerially
+		}
+		st.files = append(st.files, newStoreFile(opened, scan()))
 	}
 	if err := st.dropCompacted(); err != nil {
 		return err
@@ -70,8 +76,8 @@ func (st *store) open(ctx context.Context, s *Snapshot, region *Region, family s
 }
 
 // newStoreFile works out a file's sequence id (HBase: HStoreFile.open).
-func newStoreFile(opened *openFile) *storeFile {
-	f := &storeFile{openFile: opened, input: merge.File{Cells: opened.reader.Scan()}}
+func newStoreFile(opened *openFile, cells *hfile.Scanner) *storeFile {
+	f := &storeFile{openFile: opened, input: merge.File{Cells: cells}}
 	info := layout.FileInfo(opened.reader.Info().FileInfo)
 	id, hasID := info.Number(infoSequenceID)
 	var loaded bool

@@ -1,0 +1,186 @@
+package export
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/klauspost/compress/huff0"
+
+	"github.com/hfilekit/hfilekit/internal/base/unsafebytes"
+)
+
+// A zstd frame that was made without a search for repeats, which zstd's encoder cannot be told to leave out.
+// Numbers are little-endian (RFC 8878).
+//
+//	magic, descriptor  uint32, uint8
+//	size               uint32  of the content
+//	blocks             each after 3 bytes for its size, its type and whether it is the last
+//
+// A compressed block has only literals:
+//
+//	header     5 bytes    their type, their size, and the size of the next three
+//	table      of the codes
+//	sizes      [3]uint16  of the first streams
+//	streams    four, each for a quarter of the content
+//	sequences  uint8      none
+const (
+	zstdMagic      = 0xFD2FB528
+	zstdDescriptor = 2<<6 | 1<<5 // a size of 4 bytes, and one segment
+	zstdMaxBlock   = 128 << 10
+
+	rawBlock        = 0 << 1
+	compressedBlock = 2 << 1
+	huffmanLiterals = 2 | 3<<2 // with their table, in four streams, and with sizes of 18 bits
+
+	blockHeaderSize    = 3
+	literalsHeaderSize = 5
+	longestCode        = 11
+	shortestCoded      = 64 // bytes of content; each stream needs some
+)
+
+// huffmanCodes are the codes of one column's bytes. They serve block after block while they fit, and so take a third
+// of the time of huff0.Compress4X, which counts the bytes of each.
+type huffmanCodes struct {
+	builder *huff0.Scratch
+	table   []byte // as a block describes them; empty without codes
+	// codes has each code in the highest bits, and its length in the lowest byte.
+	codes [256]uint64
+	ratio float64 // of the block that they were made for
+}
+
+// noCode stands in for the code of a byte that has none.
+const noCode = 1 << 8
+
+func (h *huffmanCodes) appendFrame(dst, content []byte) []byte {
+	dst = append(binary.LittleEndian.AppendUint32(dst, zstdMagic), zstdDescriptor)
+	dst = binary.LittleEndian.AppendUint32(dst, uint32(len(content)))
+	for last := 0; last == 0; {
+		block := content[:min(len(content), zstdMaxBlock)]
+		content = content[len(block):]
+		if len(content) == 0 {
+			last = 1
+		}
+		start, kind := len(dst)+blockHeaderSize, compressedBlock
+		dst = h.appendCompressed(append(dst, 0, 0, 0), block)
+		if size := len(dst) - start; size == 0 || size >= len(block) {
+			dst, kind = append(dst[:start], block...), rawBlock
+		}
+		putLittle(dst[start-blockHeaderSize:start], (len(dst)-start)<<3|kind|last)
+	}
+	return dst
+}
+
+// appendCompressed appends nothing for a block that cannot be coded.
+func (h *huffmanCodes) appendCompressed(dst, block []byte) []byte {
+	const tolerance = 1.03
+	if len(block) < shortestCoded {
+		return dst
+	}
+	ratio := func(coded []byte) float64 { return float64(len(coded)-len(dst)) / float64(len(block)) }
+	if len(h.table) > 0 {
+		if coded, ok := h.appendLiterals(dst, block); ok && ratio(coded) <= tolerance*h.ratio {
+			return coded
+		}
+	}
+	if !h.build(block) {
+		return dst
+	}
+	coded, _ := h.appendLiterals(dst, block) // Each byte has a code now.
+	h.ratio = ratio(coded)
+	return coded
+}
+
+// build makes the codes for a block, unless it repeats one byte or has all alike.
+func (h *huffmanCodes) build(block []byte) bool {
+	var counts, probe [256]uint32
+	for _, b := range block {
+		counts[b]++
+	}
+	h.table = h.table[:0]
+	if h.builder.BuildCTable(&counts) != nil {
+		return false
+	}
+	table, err := h.builder.AppendTable(h.table)
+	if err != nil {
+		return false
+	}
+	h.table = table
+	var lengths [256]int
+	for b := range counts {
+		h.codes[b] = noCode
+		if counts[b] > 0 {
+			probe[b] = 8 // The library shows a code's length only as the bytes that eight of them take.
+			lengths[b] = h.builder.EstimateSize(&probe)
+			probe[b] = 0
+		}
+	}
+	var next uint64 // The codes count up, from the longest to the shortest.
+	for length := longestCode; length > 0; length-- {
+		for b := range lengths {
+			if lengths[b] == length {
+				h.codes[b] = next | uint64(length)
+				next += 1 << (64 - length)
+			}
+		}
+	}
+	return true
+}
+
+// appendLiterals reports false if one of the bytes has no code.
+func (h *huffmanCodes) appendLiterals(dst, block []byte) (_ []byte, ok bool) {
+	start := len(dst) + literalsHeaderSize
+	dst = append(append(dst, make([]byte, literalsHeaderSize)...), h.table...)
+	sizeAt := len(dst)
+	dst = append(dst, make([]byte, 3*2)...)
+	quarters := slices.Collect(slices.Chunk(block, (len(block)+3)/4))
+	for i, quarter := range quarters {
+		streamAt := len(dst)
+		if dst, ok = h.appendStream(dst, quarter); !ok {
+			return dst, false
+		}
+		if i < 3 {
+			binary.LittleEndian.PutUint16(dst[sizeAt+2*i:], uint16(len(dst)-streamAt))
+		}
+	}
+	putLittle(dst[start-literalsHeaderSize:start], (len(dst)-start)<<22|len(block)<<4|huffmanLiterals)
+	return append(dst, 0), true
+}
+
+// appendStream appends the codes from the last byte's to the first's, and then a set bit.
+func (h *huffmanCodes) appendStream(dst, content []byte) (_ []byte, ok bool) {
+	dst = unsafebytes.Grow(dst, len(content)*longestCode/8+2)
+	w := bitWriter{out: unsafebytes.After(dst)}
+	codes := &h.codes
+	for ; len(content) >= 8; content = content[:len(content)-8] {
+		b := (*[8]byte)(content[len(content)-8:])
+		w = w.add(codes[b[7]]).add(codes[b[6]]).add(codes[b[5]]).add(codes[b[4]]).flush()
+		w = w.add(codes[b[3]]).add(codes[b[2]]).add(codes[b[1]]).add(codes[b[0]]).flush()
+	}
+	for _, b := range slices.Backward(content) {
+		w = w.add(codes[b]).flush()
+	}
+	w = w.add(1<<63 | 1).flush()
+	return w.out.Skip(int(w.count&7+7) / 8).Extend(dst), uint32(w.count) < noCode
+}
+
+// bitWriter takes up to four codes between flushes.
+type bitWriter struct {
+	out   unsafebytes.Cursor
+	bits  uint64 // The highest are those that wait, and the lowest are junk.
+	count uint64 // Its lowest byte counts those that wait. The next three count each noCode.
+}
+
+func (w bitWriter) add(code uint64) bitWriter {
+	return bitWriter{w.out, w.bits>>(code&63) | code, w.count + code}
+}
+
+func (w bitWriter) flush() bitWriter {
+	binary.LittleEndian.PutUint64(w.out.Room()[:], w.bits>>(-w.count&63))
+	return bitWriter{w.out.Skip(int(w.count >> 3 & 7)), w.bits, w.count &^ 0xF8}
+}
+
+func putLittle(dst []byte, number int) {
+	for i := range dst {
+		dst[i] = byte(number >> (8 * i))
+	}
+}

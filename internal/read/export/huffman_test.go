@@ -1,0 +1,43 @@
+package export
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/klauspost/compress/huff0"
+	"github.com/klauspost/compress/zstd"
+)
+
+func TestZstdReadsHuffmanFrames(t *testing.T) {
+	decoder, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer decoder.Close()
+	r := rand.New(rand.NewPCG(1, 2))
+	codes := huffmanCodes{builder: new(huff0.Scratch)}
+	sizes := []int{0, 1, shortestCoded, shortestCoded + 1, 999, 4002, 20_003}
+	for round := range 120 {
+		content := make([]byte, sizes[r.IntN(len(sizes))])
+		if round == 60 {
+			content = make([]byte, 2*zstdMaxBlock+5)
+		}
+		// Each alphabet comes several times, so that codes are used again, and found wanting.
+		alphabet := []int{1, 2, 27, 128, 129, 256}[round/10%6]
+		isSkewed := round < 70
+		for i := range content {
+			content[i] = byte(r.IntN(alphabet))
+			if isSkewed {
+				content[i] >>= r.IntN(8)
+			}
+		}
+		frame := codes.appendFrame(nil, content)
+		if got, err := decoder.DecodeAll(frame, nil); err != nil || !bytes.Equal(got, content) {
+			t.Fatalf("round %d: %d bytes come back as %d: %v", round, len(content), len(got), err)
+		}
+		if alphabet == 27 && len(content) > 4000 && len(frame) > len(content)*5/8 {
+			t.Errorf("round %d: %d bytes of 27 kinds take %d", round, len(content), len(frame))
+		}
+	}
+}
