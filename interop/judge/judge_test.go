@@ -13,6 +13,7 @@ import (
 
 	"github.com/hfilekit/hfilekit/hfile"
 	"github.com/hfilekit/hfilekit/internal/format/celltest"
+	"github.com/hfilekit/hfilekit/internal/format/codec/codectest"
 	"github.com/hfilekit/hfilekit/interop/judge"
 	"github.com/hfilekit/hfilekit/interop/jvm"
 	"github.com/hfilekit/hfilekit/keyvalue"
@@ -179,6 +180,23 @@ func TestBlocksLargerThanTheJavaCodecsBuffers(t *testing.T) {
 			requireHBaseReads(t, j, cells, options)
 			celltest.RequireFile(t, writtenByHBase(t, j, judge.Bulk, options), cells)
 		})
+	}
+}
+
+// Small blocks go to the libraries. These go to our own encoders.
+func TestHBaseReadsLargeBlocksOfNoiseAndRepeats(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	cells := make([]keyvalue.Cell, 120)
+	for i := range cells {
+		value := codectest.Repetitive(r, r.IntN(2<<r.IntN(18)))
+		cells[i] = keyvalue.Cell{Row: []byte{byte(i)}, Family: []byte("f"), Type: keyvalue.Put, Value: value}
+	}
+	j := hbaseWith(t, cells)
+	for _, compression := range []hfile.Compression{hfile.Snappy, hfile.LZ4, hfile.Zstd} {
+		for _, blockSize := range []int{8 << 10, 64 << 10} {
+			options := hfile.Options{Compression: compression, ZstdFraming: hfile.ZstdBlock, BlockSize: blockSize}
+			t.Run(fmt.Sprint(compression, "/", blockSize), func(t *testing.T) { requireHBaseReads(t, j, cells, options) })
+		}
 	}
 }
 

@@ -1,5 +1,5 @@
 // Package codec compresses and decompresses blocks as Hadoop's and HBase's
-// codecs do. Any goroutine may call it, and equal input gives equal output.
+// codecs do. Any goroutine may call it. On one kind of processor, equal input gives equal output.
 package codec
 
 import (
@@ -24,20 +24,9 @@ const (
 
 // Compress appends src, compressed, to dst.
 func (c Codec) Compress(dst, src []byte) []byte {
-	switch c {
-	case Gzip:
-		return compressGzip(dst, src)
-	case Snappy:
-		return compressFramed(dst, src, compressSnappy)
-	case LZ4:
-		return compressFramed(dst, src, compressLZ4)
-	case ZstdPlain:
-		return compressZstd(dst, src)
-	case ZstdBlock:
-		return compressFramed(dst, src, compressZstd)
-	default:
-		return append(dst, src...)
-	}
+	batch := c.Batch([][]byte{src})
+	defer batch.Release()
+	return batch.AppendNext(dst)
 }
 
 // Decompress returns the size bytes that src holds, in buffer's memory if they

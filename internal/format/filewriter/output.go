@@ -100,7 +100,8 @@ func (o *output) writeBlock(kind layout.BlockKind, payload []byte) (blockindex.E
 		return blockindex.Entry{}, err
 	}
 	var e layout.Extent
-	o.scratch, e = appendBlock(o.scratch[:0], payload, o.codec)
+	o.scratch = o.codec.Compress(layout.ReserveHeader(o.scratch[:0]), payload)
+	o.scratch, e = endCompressedBlock(o.scratch, 0, len(payload))
 	return o.place(o.scratch, e, kind), o.write(o.scratch)
 }
 

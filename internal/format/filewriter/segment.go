@@ -56,15 +56,23 @@ func (s *segment) compress(c codec.Codec) []byte {
 	if len(s.raw) > hugeExcess {
 		s.compressed = reserve(s.compressed, len(s.raw)+len(s.raw)/6) // Snappy's worst case
 	}
-	for i := range s.blocks {
-		block := &s.blocks[i]
-		s.compressed, block.Extent = appendBlock(s.compressed, block.Payload(s.raw), c)
+	payloads := make([][]byte, len(s.blocks))
+	for i, block := range s.blocks {
+		payloads[i] = block.Payload(s.raw)
+	}
+	batch := c.Batch(payloads)
+	defer batch.Release()
+	for i, payload := range payloads {
+		start := len(s.compressed)
+		s.compressed = batch.AppendNext(layout.ReserveHeader(s.compressed))
+		s.compressed, s.blocks[i].Extent = endCompressedBlock(s.compressed, start, len(payload))
 	}
 	return s.compressed
 }
 
-func appendBlock(dst, payload []byte, c codec.Codec) ([]byte, layout.Extent) {
-	dst, e := layout.ReserveChecksums(c.Compress(layout.ReserveHeader(dst), payload), len(dst), len(payload))
+// endCompressedBlock leaves the block that starts at start ready to be sealed.
+func endCompressedBlock(dst []byte, start, uncompressedSize int) ([]byte, layout.Extent) {
+	dst, e := layout.ReserveChecksums(dst, start, uncompressedSize)
 	e.SumLaterChunks(dst)
 	return dst, e
 }

@@ -1,0 +1,30 @@
+// Package codectest makes input for the tests of compressors.
+package codectest
+
+import (
+	"math/rand/v2"
+	"slices"
+)
+
+// Repetitive returns noise and copies, with lengths and offsets around the limits of the formats.
+func Repetitive(r *rand.Rand, size int) []byte {
+	limits := []int{1, 4, 8, 12, 15, 19, 60, 64, 128, 256, 270, 274, 2048, 1 << 16}
+	near := func(limits []int) int { return max(0, limits[r.IntN(len(limits))]+r.IntN(5)-2) }
+	lengths, alphabet := limits[:1+r.IntN(len(limits))], []int{1, 2, 16, 256, 256, 256}[r.IntN(6)]
+	var b []byte
+	for len(b) < size {
+		for range near(lengths) * r.IntN(2) {
+			b = append(b, byte(r.IntN(alphabet)))
+		}
+		if offset := near(limits); offset > 0 && offset <= len(b) {
+			for range near(lengths) {
+				b = append(b, b[len(b)-offset])
+			}
+		}
+	}
+	b = b[:size]
+	if r.IntN(2) == 0 {
+		return slices.Clip(b)
+	}
+	return b // What lies in the spare capacity goes on with the last copy.
+}
