@@ -11,9 +11,12 @@ FUZZ_TIME ?= 5m
 # How the command and the library are built; docs/installing.md has the gains. Arrow gets the standard
 # library's JSON in place of one more. Its compute kernels, which Parquet's package links and we never
 # run, and AWS's generated clients, which only wait for the network, are compiled without inlining.
-PRODUCT_FLAGS := -tags arrow_json_stdlib \
-	-gcflags='github.com/apache/arrow-go/v18/arrow/compute/...=-l -dwarf=false' \
+NO_INLINING := -gcflags='github.com/apache/arrow-go/v18/arrow/compute/...=-l -dwarf=false' \
 	-gcflags='github.com/aws/aws-sdk-go-v2/service/...=-l -dwarf=false'
+PRODUCT_FLAGS := -tags arrow_json_stdlib $(NO_INLINING)
+
+# make lint runs vet. Here it would only analyse every dependency again, for each way of building them.
+GO_TEST := go test -count=1 -vet=off
 
 .DEFAULT_GOAL := build
 include $(wildcard mk/*.mk)
@@ -44,17 +47,22 @@ test: test-fast build/testcluster
 # All that needs no JVM. Under the tag "checked", base/unsafebytes checks its bounds.
 # The race detector would otherwise sleep for a second at the end of every process.
 test-fast:
-	GORACE=atexit_sleep_ms=0 go test -count=1 -short -race -tags checked ./...
+	GORACE=atexit_sleep_ms=0 $(GO_TEST) -short -race -tags checked $(NO_INLINING) ./...
 
 # $(call packages-with,REGEXP) lists the packages whose source matches.
 packages-with = $(sort $(dir $(shell grep -rlE --include='*.go' --exclude-dir=build '$(1)' .)))
 
+# These spend their time waiting for a lease or a ticket to run out, so they wait side by side.
+WAITING_PACKAGES := ./internal/hadoop/kerberos/ ./internal/storage/ ./internal/storage/journal/
+
 # test-fast leaves two things untested: what -short skips, and the unchecked routines as they are shipped.
 test-go:
-	go test -count=1 -p 1 -timeout 30m $(call packages-with,hfilekit/interop/|testing\.Short|unsafebytes|go:build .*!race)
+	$(GO_TEST) -p 3 $(WAITING_PACKAGES)
+	$(GO_TEST) -p 1 -timeout 30m $(filter-out $(WAITING_PACKAGES), \
+		$(call packages-with,hfilekit/interop/|testing\.Short|unsafebytes|go:build .*!race))
 
 test-slow:
-	go test -count=1 -p 1 -tags slow -timeout 60m -run '^TestSlow' $(call packages-with,^func TestSlow)
+	$(GO_TEST) -p 1 -tags slow -timeout 60m -run '^TestSlow' $(call packages-with,^func TestSlow)
 
 lint: $(LINT_TARGETS)
 

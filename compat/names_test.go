@@ -38,6 +38,9 @@ var buildCommand = sync.OnceValues(func() ([]byte, error) {
 
 func requireCommand(t *testing.T) {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("builds the command, which make test would otherwise do and check twice")
+	}
 	if printed, err := buildCommand(); err != nil {
 		t.Fatalf("%v: %s", err, printed)
 	}

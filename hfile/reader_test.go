@@ -61,6 +61,9 @@ func smallFile(t *testing.T, options hfile.Options) ([]byte, []keyvalue.Cell) {
 }
 
 func TestEachChangedByteAndEachCutIsReported(t *testing.T) {
+	if testing.Short() {
+		t.Skip("one goroutine's work, which the race detector only slows down")
+	}
 	for _, options := range everyCodec() {
 		file, cells := smallFile(t, options)
 		for at := range file {

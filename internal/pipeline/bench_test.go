@@ -45,6 +45,9 @@ func discard(t testing.TB, o pipeline.Options) {
 }
 
 func TestNothingIsAllocatedForEachRecord(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a measure of memory, which the race detector only slows down")
+	}
 	const rows = 20_000
 	small, large := table(rows/10), table(rows)
 	for name := range large {

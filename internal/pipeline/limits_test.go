@@ -96,6 +96,9 @@ func TestAShapeThatCannotFitIsRefusedWithTheBudgetThatItNeeds(t *testing.T) {
 }
 
 func TestParquetThatRepeatsALongValueIsReadAFewRowsAtATime(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a measure of memory, which the race detector only slows down")
+	}
 	const rows, valueBytes = 400, 100_000
 	schema := arrow.NewSchema([]arrow.Field{{Name: "s", Type: arrow.StructOf(arrow.Field{Name: "doc", Type: arrow.BinaryTypes.String})}}, nil)
 	for _, encoding := range [][]parquet.WriterProperty{

@@ -175,7 +175,11 @@ func TestTheSameBytesAtAnyThreadCountAndBudget(t *testing.T) {
 		}
 		cells = append(cells, c)
 	}
-	for _, rule := range []builder.Rule{builder.Versions, builder.Last, builder.First} {
+	rules := []builder.Rule{builder.Versions, builder.Last, builder.First}
+	if testing.Short() { // The race detector sees the same threads under any rule.
+		rules = rules[:1]
+	}
+	for _, rule := range rules {
 		options := builder.Options{Splits: [][]byte{[]byte("7"), []byte("25"), []byte("x")}, Duplicates: rule, Threads: 1}
 		reference := mustBuild(t, cells, options)
 		want, duplicates, shift := resolved(cells, rule)

@@ -78,6 +78,9 @@ func TestABadFamilyIsRefusedWithItsBatch(t *testing.T) {
 }
 
 func TestManyRegionsWithLongKeysAreEven(t *testing.T) {
+	if testing.Short() {
+		t.Skip("16 MB of keys are slow under the race detector")
+	}
 	var cells []keyvalue.Cell
 	for _, i := range rand.New(rand.NewPCG(3, 3)).Perm(4000) {
 		cells = append(cells, put(fmt.Sprintf("%04000d", i), "f", "q", 1, "v"))
