@@ -28,6 +28,7 @@ func Load(ctx context.Context, job Job) (Summary, error) {
 // Restore puts job.Table back as it was in job.Snapshot. The table is offline for
 // some seconds, and loses every write since, so job.Yes must be set. After an
 // error that matches ErrPartial the table may be disabled, and the same job finishes the restore.
+// A table that was disabled before the restore stays disabled.
 func Restore(ctx context.Context, job Job) (Summary, error) {
 	return jobs.Restore(ctx, job)
 }

@@ -1,5 +1,5 @@
-// Package hfilekit gets data into Apache HBase with no JVM. A Job describes the
-// work; the functions of this package run it and return a Summary.
+// Package hfilekit gets data into Apache HBase, and out again, with no JVM. A Job
+// describes the work; the functions of this package run it and return a Summary.
 //
 // To write or read single HFiles, use package hfile.
 package hfilekit
