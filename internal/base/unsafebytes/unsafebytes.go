@@ -12,6 +12,8 @@ import (
 // Spare is how far a move may go past the bytes that it is for, on both sides.
 const Spare = 16
 
+type move = [Spare]byte
+
 // Fits reports whether b has the spare capacity to be read by a Cursor.
 func Fits(b []byte) bool { return cap(b)-len(b) >= Spare }
 
@@ -25,6 +27,12 @@ func Grow(b []byte, size int) []byte {
 		b = slices.Grow(b, max(size+Spare, len(b)/2))
 	}
 	return b
+}
+
+// Set returns a copy of b, which Fits, in the memory of dst.
+func Set(dst, b []byte) []byte {
+	dst = Grow(dst[:0], len(b))
+	return After(dst).Bytes(b).Extend(dst)
 }
 
 // Cursor is a place to write at. Its user keeps within the size given to Grow, and only
@@ -54,11 +62,12 @@ func (c Cursor) Part(b []byte, start, n int) Cursor {
 		checkRead(b, start, n)
 		c.checkWrite(n)
 	}
-	type move = [Spare]byte
 	from := unsafe.Add(unsafe.Pointer(unsafe.SliceData(b)), start)
 	*(*move)(c.at) = *(*move)(from)
-	for i := Spare; i < n; i += Spare {
-		*(*move)(unsafe.Add(c.at, i)) = *(*move)(unsafe.Add(from, i))
+	if n > Spare {
+		for i := Spare; i < n; i += Spare {
+			*(*move)(unsafe.Add(c.at, i)) = *(*move)(unsafe.Add(from, i))
+		}
 	}
 	return Cursor{c.limit, unsafe.Add(c.at, n)}
 }
@@ -132,6 +141,27 @@ func SharedPrefix(a, b []byte) int {
 		}
 	}
 	return n
+}
+
+// SameParts reports whether b, which Fits, has the same n bytes at i and at j.
+func SameParts(b []byte, i, j, n int) bool {
+	if Checked {
+		checkRead(b, max(i, j), n)
+	}
+	for at := 0; at < n; at += 8 {
+		if diff := wordAt(b, i+at) ^ wordAt(b, j+at); diff != 0 {
+			return at+bits.TrailingZeros64(diff)>>3 >= n
+		}
+	}
+	return true
+}
+
+// WordAt returns the 8 bytes from at on, little-endian, of a b that Fits. Some may lie past its end.
+func WordAt(b []byte, at int) uint64 {
+	if Checked {
+		checkRead(b, at, 0)
+	}
+	return wordAt(b, at)
 }
 
 func wordAt(b []byte, at int) uint64 {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hfilekit/hfilekit/hfile"
 	"github.com/hfilekit/hfilekit/internal/base/escape"
+	"github.com/hfilekit/hfilekit/internal/base/unsafebytes"
 	"github.com/hfilekit/hfilekit/internal/bulk/hugecell"
 	"github.com/hfilekit/hfilekit/internal/format/datablock"
 	"github.com/hfilekit/hfilekit/keyvalue"
@@ -84,6 +85,7 @@ const maxCopiedValue = 64 << 10
 // Add counts a cell.
 func (t *Tally) Add(c *keyvalue.Cell) {
 	if t.file.Cells == 0 || !bytes.Equal(c.Row, t.lastRow) {
+		t.head = datablock.AppendHead(t.head[:0], c)
 		t.startRow(c)
 	}
 	t.file.Cells++
@@ -118,20 +120,17 @@ func digestOfLarge(c keyvalue.Cell) Digest {
 
 // AddRow counts a row's cells, which are the first of that row.
 func (t *Tally) AddRow(row *datablock.Row) {
+	t.head = unsafebytes.Set(t.head, row.Head())
 	t.startRow(row.Key())
-	var sum uint64
-	for cell := range row.KeyValues() {
-		sum += xxhash.Sum64(cell)
-	}
-	t.file.Digest += Digest(sum)
+	t.file.Digest += Digest(row.SumHashes())
 	t.file.Cells += int64(len(row.Cells))
 }
 
+// startRow counts the row of t.head.
 func (t *Tally) startRow(c *keyvalue.Cell) {
 	if t.file.Cells == 0 {
 		t.file.Family, t.file.FirstRow = escape.String(c.Family), Row(c.Row)
 	}
-	t.head = datablock.AppendHead(t.head[:0], c)
 	t.lastRow = t.head[2:][:len(c.Row)]
 	t.file.Rows++
 }

@@ -67,7 +67,7 @@ func (e *Encoder) writeFastDiffInRow(
 		out = out.Length(len(value))
 		flags &^= fastSameValueLen
 		e.valueLen = len(value)
-	} else if unsafebytes.Equal(value, dst[e.valueAt:][:len(value)]) {
+	} else if unsafebytes.Equal(value, dst[e.valueAt:e.valueAt+len(value)]) {
 		flags |= fastSameValue
 	}
 	flagsAt.Byte(flags)
@@ -85,39 +85,85 @@ func (e *Encoder) writeFastDiffInRow(
 	return out.Word(0, 2)
 }
 
-// appendFastDiffRest is writeFastDiffInRow for all of a row's cells after the first, without a call for any.
+// appendFastDiffFirst appends a row's first cell. It has a short cut for a cell that follows
+// a Put of its time, and of a row of the same length, and has another value.
+func (e *Encoder) appendFastDiffFirst(dst []byte, r *Row, step Step) []byte {
+	c := r.Cell(0)
+	if e.atStart() || step.SameRow || len(r.head) != len(e.Last.head) || c.Timestamp != e.Last.Timestamp ||
+		e.Last.Type != keyvalue.Put || unsafebytes.Equal(c.Value, dst[e.valueAt:e.valueAt+e.valueLen]) {
+		return e.Append(dst, c, step, 0)
+	}
+	dst = unsafebytes.Grow(dst, r.Size())
+	flagsAt, flags := unsafebytes.After(dst), byte(fastInRow|fastSameKeyLen|fastSameValueLen)
+	out := flagsAt.Skip(1)
+	if keyLen := len(r.head) + len(c.Qualifier) + timeAndTypeSize; keyLen != e.keyLen {
+		out = out.Length(keyLen)
+		flags &^= fastSameKeyLen
+		e.keyLen = keyLen
+	}
+	if len(c.Value) != e.valueLen {
+		out = out.Length(len(c.Value))
+		flags &^= fastSameValueLen
+		e.valueLen = len(c.Value)
+	}
+	flagsAt.Byte(flags)
+	shared := 2 + step.shared
+	out = out.Length(shared).Part(r.head, shared, len(c.Row)-step.shared).Bytes(c.Qualifier).Byte(byte(c.Timestamp))
+	e.valueAt = out.Offset(dst)
+	return out.Part(r.values, int(r.Cells[0].ValueAt), len(c.Value)).Word(0, 2).Extend(dst)
+}
+
+// appendFastDiffRest appends a row's cells after the first.
 func (e *Encoder) appendFastDiffRest(dst []byte, r *Row) []byte {
 	dst = unsafebytes.Grow(dst, r.Size())
 	out := unsafebytes.After(dst)
-	headLen := len(r.head)
-	for i := 1; i < len(r.Cells); i++ {
-		c, last := &r.Cells[i], &r.Cells[i-1]
-		qualifier, valueLen := *c.Qualifier, c.ValueEnd-c.ValueAt
-		flagsAt, flags := out, byte(fastInRow|fastSameKeyLen|fastSameValueLen)
-		out = out.Skip(1)
-		if len(qualifier) != len(*last.Qualifier) {
-			out = out.Length(headLen + len(qualifier) + timeAndTypeSize)
-			flags &^= fastSameKeyLen
+	short := len(r.head)+r.biggest+timeAndTypeSize < 0x80
+	for done := 1; done < len(r.Cells); done++ {
+		if short {
+			var value unsafebytes.Cursor
+			var left int
+			out, value, left = r.writeFastDiffRun(out, unsafebytes.After(dst[:e.valueAt]), &r.Cells[done-1], r.Cells[done:])
+			e.valueAt, done = value.Offset(dst), len(r.Cells)-left
 		}
-		if valueLen != last.ValueEnd-last.ValueAt {
-			out = out.Length(valueLen)
-			flags &^= fastSameValueLen
-		} else if unsafebytes.SharedPrefix(r.values[c.ValueAt:c.ValueEnd], r.values[last.ValueAt:]) == valueLen {
-			flags |= fastSameValue
+		previous := r.Cells[done-1]
+		e.keyLen = len(r.head) + len(previous.Column.Qualifier) + timeAndTypeSize
+		e.valueLen = int(previous.ValueLen)
+		if done < len(r.Cells) {
+			c := r.Cells[done]
+			shared := unsafebytes.SharedPrefix(c.Column.Qualifier, previous.Column.Qualifier)
+			out = e.writeFastDiffInRow(out, dst, shared, c.Column.Qualifier[shared:], r.values[c.ValueAt:][:c.ValueLen])
 		}
-		flagsAt.Byte(flags)
-		shared := unsafebytes.SharedPrefix(qualifier, *last.Qualifier)
-		out = out.Length(headLen+shared).Part(qualifier, shared, len(qualifier)-shared).Byte(byte(r.key.Timestamp))
-		if flags&fastSameValue == 0 {
-			e.valueAt = out.Offset(dst)
-			out = out.Part(r.values, c.ValueAt, valueLen)
-		}
-		out = out.Word(0, 2)
 	}
-	last := r.Cell(len(r.Cells) - 1)
-	e.Last.setQualifier(last.Qualifier)
-	e.keyLen, e.valueLen = headLen+len(last.Qualifier)+timeAndTypeSize, len(last.Value)
 	return out.Extend(dst)
+}
+
+// writeFastDiffRun is writeFastDiffInRow for a row whose lengths take one byte each. It writes cells for as long
+// as each is in the column that usually follows the last. It returns how many it leaves, and where the last value starts.
+func (r *Row) writeFastDiffRun(out, value unsafebytes.Cursor, last *RowCell, cells []RowCell) (_, _ unsafebytes.Cursor, left int) {
+	for i := range cells {
+		c := &cells[i]
+		column := c.Column
+		if column.previous != last.Column {
+			return out, value, len(cells) - i
+		}
+		flagsAt := out
+		out.Byte(column.flags).Byte(byte(len(r.head) + len(column.Qualifier) + timeAndTypeSize))
+		out = out.Skip(column.flagsAndKeyLen)
+		if c.ValueLen != last.ValueLen {
+			out = out.Byte(byte(c.ValueLen))
+		} else if unsafebytes.SameParts(r.values, int(c.ValueAt), int(last.ValueAt), int(c.ValueLen)) {
+			flagsAt.Byte(column.flags | fastSameValueLen | fastSameValue)
+			out = out.Byte(byte(len(r.head)+column.shared)).Bytes(column.rest).Byte(byte(r.key.Timestamp)).Word(0, 2)
+			last = c
+			continue
+		} else {
+			flagsAt.Byte(column.flags | fastSameValueLen)
+		}
+		last = c
+		value = out.Byte(byte(len(r.head) + column.shared)).Bytes(column.rest).Byte(byte(r.key.Timestamp))
+		out = value.Part(r.values, int(c.ValueAt), int(c.ValueLen)).Word(0, 2)
+	}
+	return out, value, 0
 }
 
 // readFastDiffInRow reads a cell that has the previous one's row, type and

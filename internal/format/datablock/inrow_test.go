@@ -2,11 +2,14 @@ package datablock
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/hfilekit/hfilekit/internal/base/unsafebytes"
 	"github.com/hfilekit/hfilekit/keyvalue"
@@ -64,8 +67,52 @@ func TestTheFastPathGivesAppendsBytesWithinItsRoomAndItsBlock(t *testing.T) {
 	}
 }
 
+func checkKeyValues(t *testing.T, row *Row, cells []keyvalue.Cell) {
+	t.Helper()
+	var sum uint64
+	sized := []byte("before")
+	for i := range cells {
+		cell := keyvalue.AppendCell(nil, &cells[i])
+		sum += xxhash.Sum64(cell)
+		sized = append(binary.BigEndian.AppendUint32(sized, uint32(len(cell))), cell...)
+	}
+	if row.SumHashes() != sum || !bytes.Equal(row.AppendSized([]byte("before")), sized) {
+		t.Fatalf("the row of %s differs from its KeyValues", &cells[0])
+	}
+}
+
+// rowsOfShortCells returns Puts with every small length of row, qualifier and value, many of them repeated.
+func rowsOfShortCells() (cells []keyvalue.Cell) {
+	r := rand.New(rand.NewPCG(5, 6))
+	text := func(prefix string, size int) []byte {
+		b := append([]byte(prefix), make([]byte, size)...)
+		if size > 0 {
+			b[len(b)-1-r.IntN(min(size, 2))] = byte(r.IntN(2))
+		}
+		return b
+	}
+	for i := range 600 {
+		row, timestamp := text(fmt.Sprintf("%03d", i), i/10), int64(i/7*(1+i/300*1000))
+		valueLen := r.IntN(50)
+		for column := range 1 + r.IntN(6) {
+			if r.IntN(2) == 0 {
+				valueLen = r.IntN(50) * r.IntN(2)
+			}
+			cells = append(cells, keyvalue.Cell{
+				Row: row, Family: []byte("f"), Qualifier: text(string(rune('a'+column)), r.IntN(40)*r.IntN(2)),
+				Timestamp: timestamp, Type: keyvalue.Put, Value: text("", valueLen),
+			})
+		}
+	}
+	return cells
+}
+
 func TestAWholeRowGivesAppendsBytes(t *testing.T) {
-	cells := cellsNearTheBounds()
+	checkWholeRows(t, cellsNearTheBounds())
+	checkWholeRows(t, rowsOfShortCells())
+}
+
+func checkWholeRows(t *testing.T, cells []keyvalue.Cell) {
 	for _, encoding := range []Encoding{None, FastDiff, RowIndexV1} {
 		quick, slow, taken := Encoder{Encoding: encoding}, Encoder{Encoding: encoding}, 0
 		got, want := quick.Begin(nil), slow.Begin(nil)
@@ -75,13 +122,17 @@ func TestAWholeRowGivesAppendsBytes(t *testing.T) {
 			for ; end < len(cells) && bytes.Equal(cells[end].Row, cells[start].Row); end++ {
 				c := &cells[end]
 				want = slow.Append(want, c, slow.Last.Step(c), 0)
-				qualifier := unsafebytes.Clone(c.Qualifier)
-				row.Cells = append(row.Cells, RowCell{&qualifier, len(values), len(values) + len(c.Value)})
+				var previous *Column
+				if end > start && end%5 != 0 {
+					previous = row.Cells[end-start-1].Column
+				}
+				row.Cells = append(row.Cells, RowCell{NewColumn(c.Qualifier, previous), uint32(len(values)), uint32(len(c.Value))})
 				values = append(values, c.Value...)
 			}
 			first := &cells[start]
 			if row.Set(first.Row, first.Family, first.Timestamp, unsafebytes.Clone(values)) {
 				got = quick.AppendRow(got, &row, quick.Last.Step(first))
+				checkKeyValues(t, &row, cells[start:end])
 				taken += end - start
 				continue
 			}

@@ -67,6 +67,14 @@ func (k *LastKey) Set(c *keyvalue.Cell, step Step) {
 	k.Timestamp, k.Type = c.Timestamp, c.Type
 }
 
+// setLastOf is Set for a row's last cell.
+func (k *LastKey) setLastOf(r *Row) {
+	k.head = unsafebytes.Set(k.head, r.head)
+	k.Row, k.Family = k.head[2:2+len(r.key.Row)], k.head[3+len(r.key.Row):]
+	k.Qualifier = unsafebytes.Set(k.Qualifier, r.Cells[len(r.Cells)-1].Column.Qualifier)
+	k.Timestamp, k.Type = r.key.Timestamp, keyvalue.Put
+}
+
 func (k *LastKey) setQualifier(qualifier []byte) {
 	k.Qualifier = append(unsafebytes.Grow(k.Qualifier[:0], len(qualifier)), qualifier...)
 }

@@ -1,9 +1,6 @@
 package datablock
 
 import (
-	"encoding/binary"
-	"iter"
-
 	"github.com/hfilekit/hfilekit/internal/base/unsafebytes"
 	"github.com/hfilekit/hfilekit/keyvalue"
 )
@@ -26,9 +23,9 @@ type Row struct {
 
 // RowCell is a cell of a Row.
 type RowCell struct {
-	Qualifier *[]byte // which unsafebytes.Fits
-	// ValueAt and ValueEnd bound the value, in the bytes that Set is given.
-	ValueAt, ValueEnd int
+	Column *Column
+	// ValueAt is where the value starts, in the bytes that Set is given.
+	ValueAt, ValueLen uint32
 }
 
 // Counts describe some cells of one row.
@@ -41,17 +38,23 @@ func (r *Row) Set(row, family []byte, timestamp int64, values []byte) bool {
 	r.head = AppendHead(r.head[:0], &r.key)
 	r.key.Row, r.key.Family = r.head[2:2+len(row)], r.head[3+len(row):]
 	r.values, r.plain = values, nil
-	var qualifierBytes, valueBytes, biggest int
-	for _, c := range r.Cells {
-		qualifierLen, valueLen := len(*c.Qualifier), c.ValueEnd-c.ValueAt
+	r.counts, r.biggest = count(r.Cells)
+	return r.Size() <= maxRowSize && max(len(r.head), r.biggest) <= maxInRow
+}
+
+func count(cells []RowCell) (_ Counts, biggest int) {
+	var qualifierBytes, valueBytes int
+	for _, c := range cells {
+		qualifierLen, valueLen := len(c.Column.Qualifier), int(c.ValueLen)
 		qualifierBytes += qualifierLen
 		valueBytes += valueLen
 		biggest = max(biggest, qualifierLen+valueLen)
 	}
-	r.counts = Counts{len(r.Cells), qualifierBytes, valueBytes}
-	r.biggest = biggest
-	return r.Size() <= maxRowSize && max(len(r.head), biggest) <= maxInRow
+	return Counts{len(cells), qualifierBytes, valueBytes}, biggest
 }
+
+// Head returns the bytes of the keys before the qualifier, which unsafebytes.Fits.
+func (r *Row) Head() []byte { return r.head }
 
 // overhead is what an unencoded cell takes beside its qualifier and its value.
 func (r *Row) overhead() int { return plainOverhead + len(r.head) + timeAndTypeSize }
@@ -65,9 +68,11 @@ const sizeLen = 4
 
 // AppendSized appends the KeyValues, each after its size as a uint32.
 func (r *Row) AppendSized(dst []byte) []byte {
-	dst = unsafebytes.Grow(dst, r.Size()+len(r.Cells)*(sizeLen-bareEndSize))
-	return r.writeKeyValues(unsafebytes.After(dst), true).Extend(dst)
+	return r.appendKeyValues(dst, r.Size()+len(r.Cells)*(sizeLen-bareEndSize), true)
 }
+
+// SumHashes returns the sum of the xxhash64, with seed 0, of each cell as a serialised KeyValue.
+func (r *Row) SumHashes() uint64 { return sumHashes(r.unencoded()) }
 
 func (r *Row) unencoded() []byte {
 	if r.plain == nil {
@@ -77,29 +82,14 @@ func (r *Row) unencoded() []byte {
 	return r.plain
 }
 
-func (r *Row) appendPlain(dst []byte) []byte {
-	dst = unsafebytes.Grow(dst, r.Size())
-	return r.writeKeyValues(unsafebytes.After(dst), false).Extend(dst)
-}
+func (r *Row) appendPlain(dst []byte) []byte { return r.appendKeyValues(dst, r.Size(), false) }
 
-// writeKeyValues writes each cell as keyvalue.AppendCell does: after its size where sized, and otherwise
-// before the end that it has in a block. See keyvalues.go for why it is a copy.
-func (r *Row) writeKeyValues(out unsafebytes.Cursor, sized bool) unsafebytes.Cursor {
-	head, values := r.head, r.values
-	for _, c := range r.Cells {
-		qualifier, valueLen := *c.Qualifier, c.ValueEnd-c.ValueAt
-		keyLen := len(head) + len(qualifier) + timeAndTypeSize
-		if sized {
-			out = out.Word(uint64(lengthsSize+keyLen+valueLen)<<32, sizeLen)
-		}
-		out = out.Word(uint64(keyLen)<<32|uint64(valueLen), lengthsSize)
-		out = out.Bytes(head).Bytes(qualifier).Word(uint64(r.key.Timestamp), 8).Byte(byte(keyvalue.Put))
-		out = out.Part(values, c.ValueAt, valueLen)
-		if !sized {
-			out = out.Word(0, bareEndSize)
-		}
-	}
-	return out
+// appendKeyValues appends each cell as keyvalue.AppendCell does: after its size where sized, and otherwise
+// before the end that it has in a block. size is that of them all. See keyvalues.go for why it is a copy.
+func (r *Row) appendKeyValues(dst []byte, size int, sized bool) []byte {
+	dst = unsafebytes.Grow(dst, size)
+	writeKeyValues(dst[len(dst):], r, r.key.Timestamp, sized)
+	return dst[:len(dst)+size]
 }
 
 // Counts returns the sums over the cells.
@@ -114,37 +104,23 @@ func (r *Row) Key() *keyvalue.Cell { return &r.key }
 // Cell returns cell i, which holds until the next call.
 func (r *Row) Cell(i int) *keyvalue.Cell {
 	c := r.Cells[i]
-	r.key.Qualifier, r.key.Value = *c.Qualifier, r.values[c.ValueAt:c.ValueEnd]
+	r.key.Qualifier, r.key.Value = c.Column.Qualifier, r.values[c.ValueAt:c.ValueAt+c.ValueLen]
 	return &r.key
-}
-
-// KeyValues yields each cell as a serialised KeyValue.
-func (r *Row) KeyValues() iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		for data, at := r.unencoded(), 0; at < len(data); {
-			lengths := binary.BigEndian.Uint64(data[at : at+lengthsSize])
-			end := at + lengthsSize + int(lengths>>32) + int(uint32(lengths))
-			if !yield(data[at:end]) {
-				return
-			}
-			at = end + bareEndSize
-		}
-	}
 }
 
 // AppendRow is Append for all the cells of a row. step is Last.Step of the first.
 // The row reads from dst until its next Set.
 func (e *Encoder) AppendRow(dst []byte, r *Row, step Step) []byte {
-	first, size := r.Cell(0), e.unencodedSize+r.Size()
+	size := e.unencodedSize + r.Size()
 	if e.Encoding == FastDiff {
-		dst = e.appendFastDiffRest(e.Append(dst, first, step, 0), r)
+		dst = e.appendFastDiffRest(e.appendFastDiffFirst(dst, r, step), r)
 	} else {
 		e.indexRow(dst, step)
 		start := len(dst)
 		dst = r.appendPlain(dst)
 		r.plain = dst[start:]
-		e.Last.Set(r.Cell(len(r.Cells)-1), step)
 	}
+	e.Last.setLastOf(r)
 	e.ForbidInRow()
 	e.unencodedSize = size
 	return dst

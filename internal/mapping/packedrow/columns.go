@@ -2,10 +2,11 @@ package packedrow
 
 import (
 	"bytes"
+	"encoding/binary"
 	"sync"
 	"sync/atomic"
 
-	"github.com/hfilekit/hfilekit/internal/base/unsafebytes"
+	"github.com/hfilekit/hfilekit/internal/format/datablock"
 )
 
 // Column is the number of a family and qualifier in a job's Columns.
@@ -21,9 +22,21 @@ const (
 )
 
 type columnName struct {
-	family, qualifier []byte
+	column *datablock.Column
+	family []byte
 	// run is the first of the columns, up to this one, that are of one family and ascend.
 	run Column
+	// A cell of under 128 bytes, with no attributes, has startSize bytes before its value. Under startMask they
+	// are start, little-endian. The first column of a run has a start that nothing matches.
+	start, startMask, startSize uint32
+}
+
+func (n *columnName) setStart(number Column) {
+	var head [4]byte
+	size := binary.PutUvarint(head[:], uint64(number)<<1)
+	n.start = binary.LittleEndian.Uint32(head[:])
+	n.startMask = 0x80<<(8*size) | (1<<(8*size) - 1)
+	n.startSize = uint32(size + 1)
 }
 
 // Columns numbers the columns that many records share, so that a record need
@@ -52,13 +65,16 @@ func (c *Columns) Number(family, qualifier []byte) Column {
 	}
 	c.families.add(family)
 	names := c.snapshot()
-	name := columnName{bytes.Clone(family), unsafebytes.Clone(qualifier), Column(len(names) + 1)}
+	name := columnName{family: bytes.Clone(family), run: Column(len(names) + 1), start: 1}
+	var previous *datablock.Column
 	if last := len(names) - 1; last >= 0 && bytes.Equal(names[last].family, family) {
 		name.family = names[last].family // One slice is quicker to compare than two equal ones.
-		if bytes.Compare(names[last].qualifier, qualifier) < 0 {
-			name.run = names[last].run
+		if bytes.Compare(names[last].column.Qualifier, qualifier) < 0 {
+			name.run, previous = names[last].run, names[last].column
+			name.setStart(Column(len(names) + 1))
 		}
 	}
+	name.column = datablock.NewColumn(qualifier, previous)
 	names = append(names, name)
 	c.names.Store(&names)
 	c.numbers[key] = Column(len(names))

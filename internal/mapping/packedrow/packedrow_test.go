@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/hfilekit/hfilekit/internal/base/unsafebytes"
 	"github.com/hfilekit/hfilekit/internal/base/wire"
 	"github.com/hfilekit/hfilekit/internal/format/celltest"
@@ -98,18 +100,17 @@ func TestTheFastPathsGiveThePlainBytes(t *testing.T) {
 
 	u := packedrow.Unpacker{Columns: &columns}
 	u.Unpack(plain.At(0))
-	var want, got []byte
+	var want []byte
+	var sum uint64
 	for i := range u.Cells {
 		want = wire.Append(want, keyvalue.AppendCell(nil, &u.Cells[i]))
+		sum += xxhash.Sum64(keyvalue.AppendCell(nil, &u.Cells[i]))
 	}
 	rows, ok := u.UnpackRows(key, plain.At(0).Cells())
 	if !ok || len(rows) != 1 {
 		t.Fatalf("%d rows", len(rows))
 	}
-	for cell := range rows[0].KeyValues() {
-		got = wire.Append(got, cell)
-	}
-	if !bytes.Equal(got, want) || !bytes.Equal(rows[0].AppendSized(nil), want) {
+	if rows[0].SumHashes() != sum || !bytes.Equal(rows[0].AppendSized(nil), want) {
 		t.Error("a Row's KeyValues differ from AppendCell's")
 	}
 }

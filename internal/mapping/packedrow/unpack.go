@@ -71,7 +71,7 @@ func (u *Unpacker) UnpackSome(row []byte, rest *Rest, limit int) {
 			c.Qualifier, at = bytesAt(r, at)
 		} else {
 			name := u.name(head)
-			c.Family, c.Qualifier = name.family, name.qualifier
+			c.Family, c.Qualifier = name.family, name.column.Qualifier
 		}
 		c.Value, at = bytesAt(r, at)
 	}

@@ -1,0 +1,40 @@
+//go:build !amd64 || checked
+
+package datablock
+
+import (
+	"encoding/binary"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/hfilekit/hfilekit/internal/base/unsafebytes"
+	"github.com/hfilekit/hfilekit/keyvalue"
+)
+
+func writeKeyValues(room []byte, r *Row, timestamp int64, sized bool) {
+	out := unsafebytes.After(room)
+	head, values := r.head, r.values
+	for _, c := range r.Cells {
+		qualifier, valueLen := c.Column.Qualifier, int(c.ValueLen)
+		keyLen := len(head) + len(qualifier) + timeAndTypeSize
+		if sized {
+			out = out.Word(uint64(lengthsSize+keyLen+valueLen)<<32, sizeLen)
+		}
+		out = out.Word(uint64(keyLen)<<32|uint64(valueLen), lengthsSize)
+		out = out.Bytes(head).Bytes(qualifier).Word(uint64(timestamp), 8).Byte(byte(keyvalue.Put))
+		out = out.Part(values, int(c.ValueAt), valueLen)
+		if !sized {
+			out = out.Word(0, bareEndSize)
+		}
+	}
+}
+
+func sumHashes(cells []byte) (sum uint64) {
+	for at := 0; at < len(cells); {
+		lengths := binary.BigEndian.Uint64(cells[at : at+lengthsSize])
+		end := at + lengthsSize + int(lengths>>32) + int(uint32(lengths))
+		sum += xxhash.Sum64(cells[at:end])
+		at = end + bareEndSize
+	}
+	return sum
+}
