@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/parquet"
 
 	"github.com/hfilekit/hfilekit/internal/mapping"
 	"github.com/hfilekit/hfilekit/internal/pipeline"
@@ -37,10 +38,46 @@ func mixedBatch(rows int) arrow.RecordBatch {
 	)
 }
 
+func TestParquetsFlatNumbersEqualArrows(t *testing.T) {
+	const rows = 300
+	random := rand.New(rand.NewPCG(5, 6))
+	pick := func(choices ...string) string {
+		values := make([]string, rows)
+		for i := range values {
+			values[i] = choices[random.IntN(len(choices))]
+		}
+		return strings.Join(values, ",")
+	}
+	times := []string{"0", "-1", "-1001", "1700000000123456", "null"}
+	batch := batchOf(
+		column{"id", types.Int32, pick("-2147483648", "-1", "0", "2147483647")},
+		column{"long", types.Int64, pick(`"-9223372036854775808"`, `"9223372036854775807"`, "7", "null", "null")},
+		column{"double", types.Float64, pick(`"NaN"`, `"-Inf"`, "-0.0", "1.5", "null")},
+		column{"day", arrow.FixedWidthTypes.Date32, pick("-719162", "0", "19000", "null")},
+		column{"us", arrow.FixedWidthTypes.Timestamp_us, pick(times...)},
+		column{"ns", &arrow.TimestampType{Unit: arrow.Nanosecond}, pick(times...)},
+		column{"price", &arrow.Decimal128Type{Precision: 9, Scale: 2}, pick(`"0.00"`, `"-1.28"`, `"1.28"`, `"9999999.99"`, "null")},
+		column{"sum", &arrow.Decimal128Type{Precision: 18, Scale: 0}, pick(`"-999999999999999999"`, `"255"`, "null")},
+		column{"none", types.Int64, pick("null")},
+	)
+	for _, flags := range []string{`"RowKey":["id"]`, `"RowKey":["id"],"TimeZone":"Asia/Tokyo"`, `"RowKey":["id"],"Qualifier":"q"`} {
+		want := read(t, inMemory(t, flags, batch), pipeline.Run{})
+		for _, dictionary := range []bool{false, true} {
+			content := parquetOf(t, batch, parquet.WithStoreDecimalAsInteger(true), parquet.WithDictionaryDefault(dictionary),
+				parquet.WithMaxRowGroupLength(70))
+			readText(t, "a.parquet", content, flags).is(t, want.shown()...)
+		}
+		if len(want.cells) < rows {
+			t.Errorf("%s gives %d cells, and %v", flags, len(want.cells), want.err)
+		}
+	}
+}
+
 func TestRowsTakenByColumnEqualThoseTakenOneByOne(t *testing.T) {
 	flagSets := []string{
 		`"Empty":"skip"`, `"Empty":"keep"`, `"Empty":"keep-text"`,
 		`"Empty":"delete"`, `"Null":["NA"]`, `"Salt":4`, `"KeyFormat":"ordered"`, `"RowKey":["n"]`,
+		`"RowKey":["id","n"],"KeySeparator":"6"`, `"RowKey":["n","a"],"KeyFormat":"ordered"`, `"Type":{"id":"long"},"RowKey":["id","n"]`,
 		`"RowKey":["id","a"],"KeySeparator":"-"`, `"RowKey":null,"RowKeyExpr":"'k' + id"`, `"Family":"f","ExtraFamily":["e"]`,
 		`"Column":{"a":["z:q"],"n":["d:"]}`, `"Select":["id","b"]`, `"Exclude":["u"]`, `"Type":{"n":"string"}`, `"Type":{"id":"binary"}`,
 		`"DeleteIf":["a=g"]`, `"ValueEncoding":"base64"`, `"FamilyField":"a","Exclude":["b"]`, `"Qualifier":"q"`, `"Qualifier":"q","ValueField":"a"`,

@@ -156,6 +156,20 @@ func SameParts(b []byte, i, j, n int) bool {
 	return true
 }
 
+// HasAt reports whether b has part at start. Both Fit, and b is long enough.
+func HasAt(b []byte, start int, part []byte) bool {
+	if Checked {
+		checkRead(b, start, len(part))
+		checkRead(part, 0, len(part))
+	}
+	for at := 0; at < len(part); at += 8 {
+		if diff := wordAt(b, start+at) ^ wordAt(part, at); diff != 0 {
+			return at+bits.TrailingZeros64(diff)>>3 >= len(part)
+		}
+	}
+	return true
+}
+
 // WordAt returns the 8 bytes from at on, little-endian, of a b that Fits. Some may lie past its end.
 func WordAt(b []byte, at int) uint64 {
 	if Checked {

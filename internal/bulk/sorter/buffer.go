@@ -3,6 +3,7 @@ package sorter
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"slices"
 	"sort"
@@ -46,8 +47,9 @@ type buffer struct {
 	stale   int     // how many entries have digits from before shared last shrank
 	entries []entry // in order, once sorted
 
-	prepared  int // where prepare is due again
-	preparing safego.Group
+	prepareAt   int // where prepare is due again
+	front, back int // the memory between them has not been prepared
+	preparing   safego.Group
 }
 
 func newBuffer(size int) (*buffer, error) {
@@ -57,7 +59,7 @@ func newBuffer(size int) (*buffer, error) {
 		return nil, fmt.Errorf("reserving %s to sort in: %w; lower --memory", units.Size(int64(size)), err)
 	}
 	preferHugePages(memory)
-	return &buffer{memory: memory, preparing: safego.NewGroup()}, nil
+	return &buffer{memory: memory, back: size, preparing: safego.NewGroup()}, nil
 }
 
 func (b *buffer) close() {
@@ -93,19 +95,30 @@ func (b *buffer) add(key, value []byte) bool {
 	slots[len(slots)-1-b.count] = entry{digitsOf(key, b.shared), b.used}
 	b.used = len(append(append(appendPairHeader(b.memory[:b.used], key, value), key...), value...))
 	b.count++
-	if b.used > b.prepared {
+	if b.used > b.prepareAt {
 		b.prepare()
 	}
 	return true
 }
 
-// prepare pre-faults the next memory on another core. The kernel takes time
-// to clear it, and all input waits for the goroutine that adds.
+// prepare pre-faults memory on another core. The kernel takes time to clear it, and all input waits for
+// the goroutine that adds. It keeps well ahead of that, since the core may be busy for some milliseconds.
 func (b *buffer) prepare() {
-	const step = 4 << 20
-	b.prepared = b.used/step*step + step
-	if next := b.prepared; next > step && next+step <= len(b.memory) {
-		b.preparing.Go(func() error { return populate(b.memory[next : next+step]) })
+	const step, mostAhead = 4 << 20, 16 << 20
+	b.prepareAt = b.used/step*step + step
+	if b.used < step { // A small job pays nothing.
+		return
+	}
+	// The entries and their twins grow from the other end.
+	total := min(b.used+min(b.used, mostAhead), len(b.memory))
+	pairs := total / step * step
+	entries := int(float64(total) / float64(b.used) * float64(2*entrySize*b.count))
+	tail := max((len(b.memory)-entries)/step*step, pairs)
+	front := b.memory[min(max(b.front, step), pairs):pairs]
+	back := b.memory[min(tail, b.back):b.back]
+	b.front, b.back = max(b.front, pairs), min(b.back, tail)
+	if len(front)+len(back) > 0 {
+		b.preparing.Go(func() error { return errors.Join(populate(front), populate(back)) })
 	}
 }
 

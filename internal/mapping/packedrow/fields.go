@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/hfilekit/hfilekit/internal/base/unsafebytes"
+	"github.com/hfilekit/hfilekit/internal/source/record"
 	"github.com/hfilekit/hfilekit/internal/source/value"
 )
 
@@ -24,14 +25,20 @@ func NewField(index int, typ value.Type, column Column) Field {
 	return Field{binary.BigEndian.Uint64(head[:]), index, column, uint8(size), typ}
 }
 
-func (f *Field) takes(v *value.Value) bool {
-	return len(v.Bytes) > 0 && (f.typ == value.Null || f.typ == v.Type)
-}
+// takes reports whether a value needs no converting.
+func (f *Field) takes(v *value.Value) bool { return f.typ == v.Type || f.typ == value.Null }
 
-// start writes what Batch.Add puts before a value of up to MaxLength, in a cell with the previous one's attributes.
-// The value is left to the caller, so that this is inlined.
+const (
+	maxShortValue = 0x7F // whose length takes one byte
+	shortCellSize = binary.MaxVarintLen32 + 1 + maxShortValue
+	fieldStep     = 64 // bounds the room that is made at once
+)
+
+func isShort(v []byte) bool { return uint(len(v)-1) < maxShortValue && unsafebytes.Fits(v) }
+
+// start writes what Batch.Add puts before a short value, in a cell with the previous one's attributes.
 func (f *Field) start(out unsafebytes.Cursor, length int) unsafebytes.Cursor {
-	return out.Word(f.head, int(f.headSize)).Length(length)
+	return out.Word(f.head, int(f.headSize)).Byte(byte(length))
 }
 
 // AddFields adds a cell for the first fields, and returns how many. It stops at the
@@ -40,29 +47,44 @@ func (b *Batch) AddFields(fields []Field, values []value.Value, converter *value
 	if !b.addField(&fields[0], values, converter) {
 		return 0
 	}
-	const most, shortValue = 64, 0x7F
-	rest := fields[1:min(len(fields), most)]
-	b.data = unsafebytes.Grow(b.data, len(rest)*(binary.MaxVarintLen32+1+shortValue))
+	rest := fields[1:min(len(fields), fieldStep)]
+	b.data = unsafebytes.Grow(b.data, len(rest)*shortCellSize)
 	out := unsafebytes.After(b.data)
-	for ; added < len(rest) && rest[added].column != NoColumn; added++ {
+	for added < len(rest) {
 		f := &rest[added]
 		v := &values[f.index]
-		if !f.takes(v) {
-			length := out.Word(f.head, int(f.headSize))
-			size := converter.PutPlain(length.Skip(1).Room(), *v, f.typ)
-			if size == 0 {
+		if f.takes(v) {
+			var copied int
+			out, copied = copyFields(out, rest[added:], values)
+			if copied == 0 {
 				break
 			}
-			out = length.Byte(byte(size)).Skip(size)
+			added += copied
 			continue
 		}
-		if len(v.Bytes) > shortValue || !unsafebytes.Fits(v.Bytes) {
+		length := out.Word(f.head, int(f.headSize))
+		size := converter.PutPlain(length.Skip(1).Room(), v, f.typ)
+		if size == 0 || f.column == NoColumn {
 			break
 		}
-		out = f.start(out, len(v.Bytes)).Bytes(v.Bytes)
+		out = length.Byte(byte(size)).Skip(size)
+		added++
 	}
 	b.data = out.Extend(b.data)
 	return 1 + added
+}
+
+// copyFields writes a cell for each field, up to one whose value needs converting or is not short.
+func copyFields(out unsafebytes.Cursor, fields []Field, values []value.Value) (_ unsafebytes.Cursor, added int) {
+	for i := range fields {
+		f := &fields[i]
+		v := &values[f.index]
+		if !f.takes(v) || !isShort(v.Bytes) || f.column == NoColumn {
+			return out, i
+		}
+		out = f.start(out, len(v.Bytes)).Bytes(v.Bytes)
+	}
+	return out, len(fields)
 }
 
 // addField is AddFields for one field, whose cell may need attributes.
@@ -71,12 +93,12 @@ func (b *Batch) addField(f *Field, values []value.Value, converter *value.Conver
 		return false
 	}
 	v := &values[f.index]
-	if f.takes(v) {
+	if f.takes(v) && len(v.Bytes) > 0 {
 		b.Add(f.column, v.Bytes)
 		return true
 	}
 	var plain [value.PlainRoom]byte
-	size := converter.PutPlain(&plain, *v, f.typ)
+	size := converter.PutPlain(&plain, v, f.typ)
 	if size > 0 {
 		b.Add(f.column, plain[:size])
 	}
@@ -85,36 +107,62 @@ func (b *Batch) addField(f *Field, values []value.Value, converter *value.Conver
 
 // AddFromColumns adds a whole record: the key, and a cell for each field's value in that row. It reports false, and
 // adds nothing, where the record is not small, the key is empty, or a value is: with skipEmpty, every value.
-func (b *Batch) AddFromColumns(key []byte, fields []Field, columns [][][]byte, row int, skipEmpty bool) bool {
-	const cellOverhead = binary.MaxVarintLen32 + 2
-	for skipEmpty && len(fields) > 0 && len(columns[fields[0].index][row]) == 0 {
+func (b *Batch) AddFromColumns(key []byte, fields []Field, columns []record.Column, row int, skipEmpty bool) bool {
+	var first []byte
+	for len(fields) > 0 {
+		first = columns[fields[0].index].At(row)
+		if len(first) > 0 || !skipEmpty {
+			break
+		}
 		fields = fields[1:]
 	}
-	room := unsafebytes.MaxLength
-	if len(key) == 0 || len(key) > room || len(fields) == 0 || len(columns[fields[0].index][row]) == 0 {
+	if len(key) == 0 || len(key) > unsafebytes.MaxLength || len(first) == 0 {
 		return false
 	}
 	b.Begin(key)
-	b.Add(fields[0].column, columns[fields[0].index][row])
-	b.data = unsafebytes.Grow(b.data, room)
-	out := unsafebytes.After(b.data)
-	for i := 1; i < len(fields); i++ {
-		f := &fields[i]
-		v := columns[f.index][row]
-		room -= cellOverhead + len(v)
-		if room < 0 || len(v) == 0 && !skipEmpty {
+	b.Add(fields[0].column, first)
+	for fields = fields[1:]; len(fields) > 0; {
+		some := fields[:min(len(fields), fieldStep)]
+		b.data = unsafebytes.Grow(b.data, len(some)*shortCellSize)
+		out, added := writeShortValues(unsafebytes.After(b.data), some, columns, row)
+		b.data, fields = out.Extend(b.data), fields[added:]
+		if added == len(some) {
+			continue
+		}
+		v := columns[fields[0].index].At(row)
+		if len(v) == 0 && !skipEmpty || len(b.data)-b.Size()+len(v) > unsafebytes.MaxLength {
 			b.Drop()
 			return false
 		}
-		switch {
-		case len(v) == 0:
-		case unsafebytes.Fits(v):
-			out = f.start(out, len(v)).Bytes(v)
-		default:
-			out = f.start(out, len(v)).Exactly(v)
+		if len(v) > 0 {
+			b.Add(fields[0].column, v)
 		}
+		fields = fields[1:]
 	}
-	b.data = out.Extend(b.data)
 	b.End()
 	return true
+}
+
+// writeShortValues writes a cell for each field, up to one whose value is empty or not short.
+func writeShortValues(out unsafebytes.Cursor, fields []Field, columns []record.Column, row int) (_ unsafebytes.Cursor, added int) {
+	for i := range fields {
+		f := &fields[i]
+		column := &columns[f.index]
+		if uint(row) < uint(len(column.Numbers)) {
+			number := &column.Numbers[row]
+			if number.Len() == 0 {
+				return out, i
+			}
+			out = f.start(out, number.Len())
+			*out.Room() = *number
+			out = out.Skip(number.Len())
+			continue
+		}
+		v := column.Values[row]
+		if !isShort(v) {
+			return out, i
+		}
+		out = f.start(out, len(v)).Bytes(v)
+	}
+	return out, len(fields)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/hfilekit/hfilekit/internal/base/wire"
 	"github.com/hfilekit/hfilekit/internal/format/celltest"
 	"github.com/hfilekit/hfilekit/internal/mapping/packedrow"
+	"github.com/hfilekit/hfilekit/internal/source/record"
 	"github.com/hfilekit/hfilekit/internal/source/value"
 	"github.com/hfilekit/hfilekit/keyvalue"
 )
@@ -70,7 +71,7 @@ func TestTheFastPathsGiveThePlainBytes(t *testing.T) {
 	key := []byte("a row key of over 16 bytes")
 	var fields []packedrow.Field
 	var values []value.Value
-	var table [][][]byte
+	var table []record.Column
 	plain.Begin(key)
 	for i := range 80 { // From column 64 on, a head takes two bytes.
 		v := bytes.Repeat([]byte{byte(i)}, []int{1, 15, 16, 17, 127, 128, 300}[i%7])
@@ -82,7 +83,7 @@ func TestTheFastPathsGiveThePlainBytes(t *testing.T) {
 		plain.Add(column, v)
 		fields = append(fields, packedrow.NewField(i, value.Null, column))
 		values = append(values, value.Value{Bytes: v, Type: value.String})
-		table = append(table, [][]byte{v})
+		table = append(table, record.Column{Values: [][]byte{v}})
 	}
 	plain.End()
 

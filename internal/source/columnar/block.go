@@ -23,14 +23,15 @@ type Block struct {
 
 // Load prepares the rows. Several blocks may load at once.
 func (b *Block) Load() {
-	b.table.Columns = make([][][]byte, len(b.fields))
+	b.table.Columns = make([]record.Column, len(b.fields))
+	b.table.Rows = int(b.Rows)
 	for i := range b.fields {
 		f := &b.fields[i]
 		if f.decoded == nil {
 			f.decoded = f.sliceStrings(b.offset, int(b.Rows))
 		}
 		if f.decoded != nil {
-			b.table.Columns[i] = f.values
+			b.table.Columns[i] = f.asColumn()
 		}
 	}
 }
@@ -49,7 +50,7 @@ func (b *Block) Table(maxSize int) *record.Table {
 		if f.decoded == nil {
 			return nil
 		}
-		b.table.Columns[i] = f.values
+		b.table.Columns[i] = f.asColumn()
 		maxSize -= f.longest
 	}
 	if maxSize < 0 {
@@ -65,13 +66,13 @@ func (b *Block) Next(row *record.Row) bool {
 		return false
 	}
 	values, types := slices.Grow(row.Values[:0], len(b.fields))[:len(b.fields)], b.shape.Types
-	for i, column := range b.table.Columns {
-		v := &values[i]
-		if column == nil {
+	for i := range b.table.Columns {
+		v, column := &values[i], &b.table.Columns[i]
+		if column.Values == nil && column.Numbers == nil {
 			*v = b.fields[i].column(b.offset + at)
 			continue
 		}
-		v.Bytes, v.Type = column[at], types[i]
+		v.Bytes, v.Type = column.At(at), types[i]
 		if v.Bytes == nil {
 			v.Type = value.Null
 		}

@@ -74,6 +74,11 @@ func standardOffset(zone *dates.Parser) int64 {
 	return min(offsetIn(time.January), offsetIn(time.July))
 }
 
+// changesNothing reports whether each date and time is just its milliseconds since 1970.
+func (c *Calendar) changesNothing() bool {
+	return !c.isJulian && c.zone.Zone() == time.UTC && !c.zone.KeepsNanoseconds
+}
+
 // Date is the meaning of days since 1970, which fit an int32.
 func (c *Calendar) Date() Whole {
 	return func(buffer []byte, days int64) value.Value {

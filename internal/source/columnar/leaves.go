@@ -25,7 +25,7 @@ type leafReader interface {
 
 // leafBlock is what a leaf column holds for a run of rows.
 type leafBlock struct {
-	strings *decoded // from a stringReader, in place of all the rest
+	decoded *decoded // from a stringReader or a numberReader, in place of all the rest
 
 	rows                     int
 	definitions, repetitions []int16 // nil where the column's highest level is 0

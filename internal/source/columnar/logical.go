@@ -19,6 +19,8 @@ type leafType struct {
 	// isText marks ENUM and JSON. Tables' catalogs have such columns as binary, but inside JSON they are strings.
 	isText bool
 	open   func(leafSource) leafReader
+	// openFlat, unless nil, is quicker for a column that is a field of its own.
+	openFlat func(leafSource) leafReader
 }
 
 var timeUnits = map[schema.TimeUnitType]time.Duration{
@@ -56,14 +58,14 @@ func leafTypes(footer *metadata.FileMetaData, zone *dates.Parser) ([]leafType, e
 		case parquet.Types.Float:
 			types[i] = floatType[float32](value.Float)
 		case parquet.Types.Double:
-			types[i] = floatType[float64](value.Double)
+			types[i] = withPacker(floatType[float64](value.Double), packDoubles)
 		case parquet.Types.ByteArray:
 			types[i] = bytesType[parquet.ByteArray](logical)
 		default:
 			types[i] = bytesType[parquet.FixedLenByteArray](logical)
 		}
 		if _, isNull := logical.(schema.NullLogicalType); isNull {
-			types[i].own = value.Null
+			types[i].own, types[i].openFlat = value.Null, nil
 		}
 	}
 	return types, nil
@@ -80,23 +82,40 @@ func meaningType[T int32 | int64](own value.Type, meaning Whole) leafType {
 func wholeType[T int32 | int64](logical schema.LogicalType, plain value.Type, calendar *Calendar) leafType {
 	switch logical := logical.(type) {
 	case schema.IntLogicalType:
-		return meaningType[T](sizedInteger(int(logical.BitWidth()), logical.IsSigned()))
+		if !logical.IsSigned() || int(logical.BitWidth()) != 8*plain.Width() {
+			return meaningType[T](sizedInteger(int(logical.BitWidth()), logical.IsSigned()))
+		}
 	case schema.DecimalLogicalType:
 		scale := logical.Scale()
-		return meaningType[T](value.Decimal, func(buffer []byte, n int64) value.Value {
+		t := meaningType[T](value.Decimal, func(buffer []byte, n int64) value.Value {
 			return value.Value{Bytes: value.AppendSmallDecimal(buffer, n, scale), Type: value.Decimal}
 		})
+		return withPacker(t, packDecimals[T](scale))
 	case schema.DateLogicalType:
-		return meaningType[T](value.Timestamp, calendar.Date())
+		t := meaningType[T](value.Timestamp, calendar.Date())
+		if calendar.changesNothing() {
+			return withPacker(t, packProducts[T](value.Timestamp, millisecondsPerDay))
+		}
+		return t
 	case schema.TimeLogicalType:
 		return meaningType[T](value.String, TimeOfDay(timeUnits[logical.TimeUnit()]))
 	case schema.TimestampLogicalType:
-		if logical.IsAdjustedToUTC() {
-			return meaningType[T](value.Timestamp, calendar.Instant(timeUnits[logical.TimeUnit()]))
-		}
-		return meaningType[T](value.Timestamp, calendar.Local(timeUnits[logical.TimeUnit()]))
+		return timestampType[T](logical, calendar)
 	}
-	return meaningType[T](plain, Integer(plain))
+	return withPacker(meaningType[T](plain, Integer(plain)), packProducts[T](plain, 1))
+}
+
+func timestampType[T int32 | int64](logical schema.TimestampLogicalType, calendar *Calendar) leafType {
+	unit := timeUnits[logical.TimeUnit()]
+	meaning := calendar.Local(unit)
+	if logical.IsAdjustedToUTC() {
+		meaning = calendar.Instant(unit)
+	}
+	t := meaningType[T](value.Timestamp, meaning)
+	if calendar.changesNothing() {
+		return withPacker(t, packMilliseconds[T](unit))
+	}
+	return t
 }
 
 // sizedInteger returns the narrowest of Java's types that holds such a number, and the meaning of the stored one.

@@ -36,6 +36,7 @@ type parquetFile struct {
 type leaf struct {
 	index     int
 	byLibrary bool // and not by a stringReader
+	isFlat    bool
 	reader    leafReader
 }
 
@@ -75,9 +76,14 @@ func (f *parquetFile) open(r *io.SectionReader, o Options) error {
 	}
 	for i := range f.leaves {
 		l := &f.leaves[i]
-		if t := types[l.index]; l.byLibrary {
-			l.reader = t.open(leafSource{footer: footer, file: r, index: l.index, isText: t.isText})
-		} else {
+		t := types[l.index]
+		source := leafSource{footer: footer, file: r, index: l.index, isText: t.isText}
+		switch {
+		case l.isFlat && t.openFlat != nil:
+			l.reader = t.openFlat(source)
+		case l.byLibrary:
+			l.reader = t.open(source)
+		default:
 			optional := footer.Schema.Column(l.index).MaxDefinitionLevel() > 0
 			l.reader = &stringReader{footer: footer, pages: newPageReader(r), leaf: l.index, optional: optional}
 		}
@@ -103,7 +109,8 @@ func (f *parquetFile) chooseLeaves(types []leafType) error {
 			}
 			isFlat := len(path) == 1 && n.kind == leafNode
 			isBytes := types[i].own == value.String || types[i].own == value.Binary
-			f.leaves = append(f.leaves, leaf{index: i, byLibrary: !isFlat || !isBytes || !readsStrings(f.footer, i)})
+			byLibrary := !isFlat || !isBytes || !readsStrings(f.footer, i)
+			f.leaves = append(f.leaves, leaf{index: i, byLibrary: byLibrary, isFlat: isFlat})
 		}
 	}
 	return nil
@@ -130,8 +137,8 @@ func (f *parquetFile) Next() (*Block, error) {
 	}
 	b := f.layout.newBlock(f.rowsBefore, rows, func(path Path) field {
 		n := f.root.at(path)
-		if strings := leaves[n.first].strings; strings != nil {
-			return field{decoded: strings}
+		if whole := leaves[n.first].decoded; whole != nil {
+			return field{decoded: whole}
 		}
 		return field{column: assemble(n, leaves)}
 	})

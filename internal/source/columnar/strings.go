@@ -52,9 +52,14 @@ func readsStrings(footer *metadata.FileMetaData, leaf int) bool {
 	}
 	for i := range footer.NumRowGroups() {
 		chunk, err := footer.RowGroup(i).ColumnChunk(leaf)
-		if err != nil ||
-			slices.ContainsFunc(chunk.Encodings(), func(e parquet.Encoding) bool { return !slices.Contains(known, e) }) ||
-			column.MaxDefinitionLevel() == 1 && !slices.Contains(chunk.Encodings(), parquet.Encodings.RLE) {
+		if err != nil {
+			return false
+		}
+		listed := chunk.Encodings()
+		// DuckDB lists no encoding for its levels, which are RLE.
+		packsLevels := slices.Contains(listed, parquet.Encodings.BitPacked) && !slices.Contains(listed, parquet.Encodings.RLE)
+		if slices.ContainsFunc(listed, func(e parquet.Encoding) bool { return !slices.Contains(known, e) }) ||
+			column.MaxDefinitionLevel() == 1 && packsLevels {
 			return false
 		}
 	}
@@ -63,7 +68,7 @@ func readsStrings(footer *metadata.FileMetaData, leaf int) bool {
 
 func (r *stringReader) read(rows int) (*leafBlock, error) {
 	strings, err := r.next(rows)
-	return &leafBlock{strings: strings}, err
+	return &leafBlock{decoded: strings}, err
 }
 
 func (r *stringReader) next(count int) (*decoded, error) {
@@ -118,6 +123,10 @@ func splitPlain(page []byte, values [][]byte) (rest []byte, ok bool) {
 
 func (r *stringReader) lookUp(values [][]byte) bool {
 	for len(values) > 0 {
+		values = values[r.lookUpPacked(values):]
+		if len(values) == 0 {
+			break
+		}
 		index, repeats := r.indexes.next(len(values))
 		if repeats == 0 || index+1 >= uint64(len(r.starts)) {
 			return false
@@ -128,6 +137,22 @@ func (r *stringReader) lookUp(values [][]byte) bool {
 		values = values[repeats:]
 	}
 	return true
+}
+
+// lookUpPacked is the fast path of lookUp, within a run of packed indexes. It returns how many values it has set.
+func (r *stringReader) lookUpPacked(values [][]byte) (count int) {
+	in, starts, entries := &r.indexes, r.starts, r.entries
+	bit, mask := uint(in.bit), uint64(1)<<in.width-1
+	for ; count < min(len(values), in.left) && int(bit/8)+8 <= len(in.packed); count++ {
+		index := binary.LittleEndian.Uint64(in.packed[bit/8:bit/8+8]) >> (bit % 8) & mask
+		if index+1 >= uint64(len(starts)) {
+			break
+		}
+		values[count] = entries.data[starts[index]+4 : starts[index+1]]
+		bit += uint(in.width)
+	}
+	in.bit, in.left = int(bit), in.left-count
+	return count
 }
 
 func (r *stringReader) nextPage() error {

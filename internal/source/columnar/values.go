@@ -8,24 +8,33 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/hfilekit/hfilekit/internal/base/unsafebytes"
+	"github.com/hfilekit/hfilekit/internal/source/record"
 	"github.com/hfilekit/hfilekit/internal/source/value"
 )
 
 // decoded is one block's values of one field, all of the field's own type.
 type decoded struct {
-	values   [][]byte // nil for a null
-	longest  int      // a bound on the values' sizes
-	built    []byte   // holds those that no array or page does
-	pages    []*page  // that they point into
-	borrowed bool     // they may point into arrays
+	values   [][]byte        // nil for a null
+	numbers  []record.Number // in place of values, unless empty
+	longest  int             // a bound on the values' sizes
+	built    []byte          // holds those that no array or page does
+	pages    []*page         // that they point into
+	borrowed bool            // they may point into arrays
 }
 
 var decodedPool = sync.Pool{New: func() any { return new(decoded) }}
 
 func newDecoded(count int) *decoded {
 	d := decodedPool.Get().(*decoded)
-	*d = decoded{values: slices.Grow(d.values[:0], count)[:count], built: d.built[:0], pages: d.pages[:0]}
+	*d = decoded{values: slices.Grow(d.values[:0], count)[:count], numbers: d.numbers[:0], built: d.built[:0], pages: d.pages[:0]}
 	return d
+}
+
+func (d *decoded) asColumn() record.Column {
+	if len(d.numbers) > 0 {
+		return record.Column{Numbers: d.numbers}
+	}
+	return record.Column{Values: d.values}
 }
 
 func (d *decoded) hold(p *page) {

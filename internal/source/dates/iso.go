@@ -1,5 +1,7 @@
 package dates
 
+import "encoding/binary"
+
 const (
 	isoDateLength = len("2024-01-31")
 	isoTimeLength = len("T12:00:00")
@@ -11,11 +13,18 @@ var daysBefore = [...]int{0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334,
 // ParseISO is the fast path of Parse, for 2024-01-31, and for that with a time that has seconds.
 // For other text, or where there is a format, ok is false. exact says that nothing was truncated.
 func (p *Parser) ParseISO(text []byte) (ms int64, exact, ok bool) {
-	if p.format != "" || len(text) < isoDateLength || text[4] != '-' || text[7] != '-' {
+	if p.format != "" || len(text) < isoDateLength {
 		return 0, false, false
 	}
-	century, year := twoDigits(text[0], text[1]), twoDigits(text[2], text[3])
-	days, ok := daysSince1970(100*century+year, twoDigits(text[5], text[6]), twoDigits(text[8], text[9]))
+	// The first eight bytes at once: each digit becomes its value, and each dash 0.
+	const pattern, overLimit, highBits = 0x2D30302D30303030, 0x7F76767F76767676, 0x8080808080808080
+	word := binary.LittleEndian.Uint64(text) ^ pattern
+	if (word+overLimit|word)&highBits != 0 {
+		return 0, false, false
+	}
+	pairs := word*10 + word>>8 // Each byte has its digit and the next as one number.
+	year, month := 100*int(uint8(pairs))+int(uint8(pairs>>16)), int(uint8(pairs>>40))
+	days, ok := daysSince1970(year, month, twoDigits(text[8], text[9]))
 	if !ok {
 		return 0, false, false
 	}

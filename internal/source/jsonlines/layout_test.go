@@ -15,10 +15,13 @@ func TestReadingByLayoutEqualsReadingTheNames(t *testing.T) {
 		`{"a":%s,"b":%s}`, `{"a": %s, "b": %s} `, `{"\u0061":%s,"c":%s}`, `{"a":%s,"a":%s}`,
 		`{"a":%s,"v":%s}`, `{"v":{"x":%s},"b":%s}`, `{"a":%s,"b":%s}{"a":1,"b":2}`,
 	}
-	values := []string{`1`, `-0.5`, ` 1e3`, `"x"`, `"\"\n"`, `""`, `null`, `true`, `NaN`, `[1,"}"]`, `{"x":2}`, `{}`}
+	values := []string{
+		`1`, `-0.5`, ` 1e3`, `"x"`, `"\"\n"`, `""`, `null`, `true`, `NaN`, `[1,"}"]`, `{"x":2}`, `{}`,
+		`0`, `0.25`, `12345678`, `123456789.1234567`, `1.`, `1.5e2`, `"1234567"`, `"12345678"`, `"ü 123456789012345"`,
+	}
 	const damage = `"\{},: 0x`
 	var text []byte
-	for range 300 {
+	for range 600 {
 		form := forms[r.IntN(len(forms))]
 		for range r.IntN(12) {
 			line := fmt.Appendf(nil, form, values[r.IntN(len(values))], values[r.IntN(len(values))])

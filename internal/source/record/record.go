@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unsafe"
 
 	"github.com/hfilekit/hfilekit/internal/source/value"
 )
@@ -41,10 +42,35 @@ type Row struct {
 
 // Table is a Reader's rows by column, so that they can be taken without a Row for each.
 type Table struct {
-	// Columns has each field's values, which are of its own type, and nil for a null.
-	Columns [][][]byte
+	Columns []Column
+	Rows    int
 	// Next is the row that the Reader gives next. Whoever takes rows moves it on.
 	Next int
+}
+
+// Column is a field's values, which are of its own type. It has either Values, with nil for a null, or Numbers.
+type Column struct {
+	Values  [][]byte
+	Numbers []Number // with capacity for one more, so that each value unsafebytes.Fits
+}
+
+// Number holds a value of a few bytes, and in its last byte their count, which is 0 for a null.
+// Unlike a slice it costs the garbage collector nothing.
+type Number [16]byte
+
+// Len returns the size of the value.
+func (n *Number) Len() int { return int(n[len(n)-1]) }
+
+// At returns a row's value, or nil for a null.
+func (c *Column) At(row int) []byte {
+	if c.Numbers == nil {
+		return c.Values[row]
+	}
+	n := &c.Numbers[row]
+	if n.Len() == 0 {
+		return nil
+	}
+	return unsafe.Slice(&n[0], 2*len(n))[:n.Len()]
 }
 
 // Reader gives the rows of one chunk of an input, in order.

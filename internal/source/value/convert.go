@@ -34,7 +34,7 @@ type Converter struct {
 // blank text that should be a number, a boolean or a time.
 func (c *Converter) Append(dst []byte, v Value, to Type) ([]byte, error) {
 	var plain [PlainRoom]byte
-	if size := c.PutPlain(&plain, v, to); size > 0 {
+	if size := c.PutPlain(&plain, &v, to); size > 0 {
 		return append(dst, plain[:size]...), nil
 	}
 	return c.appendAny(dst, v, to)

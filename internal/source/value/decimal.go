@@ -28,7 +28,7 @@ func AppendDecimal(dst, unscaled []byte, scale int32) []byte {
 func AppendSmallDecimal(dst []byte, unscaled int64, scale int32) []byte {
 	dst = slices.Grow(dst, PlainRoom)
 	room := (*[PlainRoom]byte)(dst[len(dst):cap(dst)])
-	return dst[:len(dst)+putDecimal(room, unscaled, scale)]
+	return dst[:len(dst)+PutDecimal(room, unscaled, scale)]
 }
 
 // AppendDigits appends as a Decimal the number that has these ASCII digits and this scale.

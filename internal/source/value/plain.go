@@ -20,33 +20,31 @@ var powersOfTen = [doubleDigits]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e
 
 // PutPlain is the fast path of Append and AppendExact, for text as programs write it: -12, 3.50, true, and dates
 // in ISO 8601. It returns the value's size, or 0 for any other input, and where the type would round the value.
-func (c *Converter) PutPlain(dst *[PlainRoom]byte, v Value, to Type) (size int) {
-	if v.Type != String && v.Type != JSON || len(v.Bytes) == 0 {
+func (c *Converter) PutPlain(dst *[PlainRoom]byte, v *Value, to Type) (size int) {
+	switch {
+	case v.Type != String && v.Type != JSON || len(v.Bytes) == 0:
 		return 0
-	}
-	switch to {
-	case Timestamp:
-		ms, exact, ok := c.Dates.ParseISO(v.Bytes)
-		if !ok || !exact {
-			return 0
-		}
-		c.WasNumber = false
-		binary.BigEndian.PutUint64(dst[:], uint64(ms))
-		return 8
-	case Boolean:
-		if string(v.Bytes) != "true" && string(v.Bytes) != "false" {
-			return 0
-		}
-		return len(AppendBoolean(dst[:0], v.Bytes[0] == 't'))
+	case to == Timestamp:
+		return c.putISO(dst, v.Bytes)
+	case to == Boolean:
+		return putBoolean(dst, v.Bytes)
 	}
 	n, digits, scale := scanPlain(v.Bytes)
-	if digits == 0 || scale > 0 && v.Type == String && c.doubtsPoint(scale) {
-		return 0
-	}
-	// Both sides of each division below are exact, so it rounds correctly.
 	switch {
+	case digits == 0 || scale > 0 && v.Type == String && c.doubtsPoint(scale):
+		return 0
 	case to == Decimal:
-		return putDecimal(dst, n, int32(scale))
+		return PutDecimal(dst, n, int32(scale))
+	case to == Long && scale == 0:
+		binary.BigEndian.PutUint64(dst[:], uint64(n))
+		return 8
+	case to == Int && scale == 0 && n == int64(int32(n)):
+		binary.BigEndian.PutUint32(dst[:], uint32(n))
+		return 4
+	case to == Short && scale == 0 && n == int64(int16(n)):
+		binary.BigEndian.PutUint16(dst[:], uint16(n))
+		return 2
+	// Both sides of each division below are exact, so it rounds correctly.
 	case to == Double && digits <= doubleDigits:
 		f := math.Copysign(float64(n)/powersOfTen[scale], signOf(v.Bytes))
 		binary.BigEndian.PutUint64(dst[:], math.Float64bits(f))
@@ -55,12 +53,25 @@ func (c *Converter) PutPlain(dst *[PlainRoom]byte, v Value, to Type) (size int) 
 		f := math.Copysign(float64(float32(n)/float32(powersOfTen[scale])), signOf(v.Bytes))
 		binary.BigEndian.PutUint32(dst[:], math.Float32bits(float32(f)))
 		return 4
-	case scale == 0 && (to == Long || to == Int && n == int64(int32(n)) || to == Short && n == int64(int16(n))):
-		size = to.Width()
-		binary.BigEndian.PutUint64(dst[:], uint64(n)<<(64-8*size))
-		return size
 	}
 	return 0
+}
+
+func (c *Converter) putISO(dst *[PlainRoom]byte, text []byte) (size int) {
+	ms, exact, ok := c.Dates.ParseISO(text)
+	if !ok || !exact {
+		return 0
+	}
+	c.WasNumber = false
+	binary.BigEndian.PutUint64(dst[:], uint64(ms))
+	return 8
+}
+
+func putBoolean(dst *[PlainRoom]byte, text []byte) (size int) {
+	if string(text) != "true" && string(text) != "false" {
+		return 0
+	}
+	return len(AppendBoolean(dst[:0], text[0] == 't'))
 }
 
 // doubtsPoint reports whether a point before so many digits may be something other than the decimal mark.
@@ -78,6 +89,30 @@ func signOf(number []byte) float64 {
 
 // scanPlain reads -?DIGITS(.DIGITS)? as unscaled * 10^-scale. For other text, or over longDigits, digits is 0.
 func scanPlain(text []byte) (unscaled int64, digits, scale int) {
+	if len(text) > 8 || cap(text) < 8 {
+		return scanByBytes(text)
+	}
+	// Eight bytes at once, with no branch on the length. The text moves to the high end, after zeros.
+	const eachByte = 0x0101010101010101
+	unused := uint(64-8*len(text)) & 63
+	word := (binary.LittleEndian.Uint64(text[:8]) ^ '0'*eachByte) << unused
+	digits = len(text)
+	if others := (word + (0x80-10)*eachByte | word) & (0x80 * eachByte); others != 0 {
+		point := uint(bits.TrailingZeros64(others)) & 56
+		if others&(others-1) != 0 || uint8(word>>point) != '.'^'0' || point == unused || point == 56 {
+			return scanByBytes(text)
+		}
+		before := uint64(1)<<point - 1
+		word = word&before<<8 | word&^(before<<8|0xFF)
+		digits, scale = digits-1, int(7-point/8)
+	}
+	word = word * (1 + 10<<8) >> 8 & 0x00FF00FF00FF00FF
+	word = word * (1 + 100<<16) >> 16 & 0x0000FFFF0000FFFF
+	return int64(word * (1 + 10000<<32) >> 32), digits, scale
+}
+
+// scanByBytes is scanPlain for text of any length.
+func scanByBytes(text []byte) (unscaled int64, digits, scale int) {
 	negative := text[0] == '-'
 	if negative {
 		text = text[1:]
@@ -103,7 +138,8 @@ func scanPlain(text []byte) (unscaled int64, digits, scale int) {
 	return unscaled, digits, scale
 }
 
-func putDecimal(dst *[PlainRoom]byte, unscaled int64, scale int32) (size int) {
+// PutDecimal is AppendSmallDecimal at the start of dst.
+func PutDecimal(dst *[PlainRoom]byte, unscaled int64, scale int32) (size int) {
 	size = bits.Len64(uint64(unscaled^unscaled>>63))/8 + 1 // with room for the sign
 	binary.BigEndian.PutUint32(dst[:], uint32(scale))
 	binary.BigEndian.PutUint64(dst[4:], uint64(unscaled)<<(64-8*size))

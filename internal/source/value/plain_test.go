@@ -38,7 +38,7 @@ func TestThePlainPathGivesTheGeneralOnesBytesAndNeverRounds(t *testing.T) {
 		c := Converter{DecimalMark: "\x00\x00.,"[r.IntN(4)], CommaLikely: r.IntN(2) == 0}
 		for to := Null; to <= JSON; to++ {
 			var got [PlainRoom]byte
-			size := c.PutPlain(&got, v, to)
+			size := c.PutPlain(&got, &v, to)
 			if size == 0 {
 				continue
 			}
@@ -55,6 +55,21 @@ func TestThePlainPathGivesTheGeneralOnesBytesAndNeverRounds(t *testing.T) {
 	for _, to := range []Type{Short, Int, Long, Float, Double, Decimal, Boolean, Timestamp} {
 		if taken[to] < 10 {
 			t.Errorf("the plain path took only %d values of the type %s", taken[to], to)
+		}
+	}
+}
+
+func TestEightBytesAtOnceEqualOneAtATime(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 4))
+	for range 20_000 {
+		text := make([]byte, 8)
+		for i := range text {
+			text[i] = "0011223456789..-/:\xAE\xB0"[r.IntN(20)]
+		}
+		text = text[:1+r.IntN(8)]
+		n, digits, scale := scanPlain(text)
+		if wantN, wantDigits, wantScale := scanByBytes(text); n != wantN || digits != wantDigits || scale != wantScale {
+			t.Fatalf("%q: got %d with %d digits and the scale %d", text, n, digits, scale)
 		}
 	}
 }
