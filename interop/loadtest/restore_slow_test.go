@@ -63,7 +63,7 @@ func TestSlowASnapshotAndARestoreNeedTheGrantA(t *testing.T) {
 	f.expectTable(table, -1)
 }
 
-func TestSlowARestorePutsTheCatalogsEntryBackEvenForADroppedTable(t *testing.T) {
+func TestSlowARestorePutsTheCatalogsEntryBackEvenForADisabledOrDroppedTable(t *testing.T) {
 	f := setUp(t)
 	job := f.job(f.TableName(), f.write(f.localDir()+"/in.csv", []byte("id,n\na,1\n")))
 	job.RowKey, job.Type, job.Regions = []string{"id"}, map[string]string{"n": "int"}, 1
@@ -80,8 +80,17 @@ func TestSlowARestorePutsTheCatalogsEntryBackEvenForADroppedTable(t *testing.T) 
 	if !strings.Contains(recorded(), "cf:more") {
 		t.Fatalf("the catalog has %s", recorded())
 	}
-	f.Drop(job.Table)
+	f.Disable(job.Table)
+	f.expectWarning(f.restore(f.restoreJob(job.Table, job.Snapshot)), "stays so")
+	f.Enable(job.Table)
+	if after := recorded(); after != before {
+		t.Errorf("after the restore of a disabled table the catalog has\n%s, and had\n%s", after, before)
+	}
 
+	again := job
+	again.Snapshot = ""
+	f.importing(again)
+	f.Drop(job.Table)
 	f.expectWarning(f.restore(f.restoreJob(job.Table, job.Snapshot)), "without its grants")
 	f.expectTable(job.Table, -1, cells)
 	if after := recorded(); after != before {
