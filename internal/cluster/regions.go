@@ -120,7 +120,10 @@ func (c *Client) readMeta(ctx context.Context, name schema.TableName) (regions R
 			defer cursor.close(ctx)
 			var cells []keyvalue.Cell
 			for !cursor.done {
-				cells, err = cursor.fetch(ctx, cells, math.MaxInt32)
+				block, err := cursor.fetch(ctx, math.MaxInt32)
+				if err == nil {
+					cells, err = parseCells(cells, block)
+				}
 				if err != nil {
 					return fmt.Errorf("reading hbase:meta: %w", explainHBase1(err))
 				}

@@ -87,20 +87,25 @@ type Scanner struct {
 	table  schema.TableName
 	query  Query
 
-	from   []byte  // the row at which the next cursor opens
-	cursor *cursor // nil between regions
-	ended  bool    // no cursor follows
-	cells  []keyvalue.Cell
-	next   int
-	last   keyvalue.Cell // what Next last returned
+	from   []byte        // the row at which the next cursor opens
+	cursor *cursor       // nil between regions
+	ended  bool          // no cell follows
+	last   keyvalue.Cell // of the blocks so far
 	replay bool          // the cursor may repeat cells up to last
-	rows   int64
+	rows   int64         // are counted only under a limit
+
+	unread CellBlock // by Next
 }
 
-// Scan prepares a scan. The caller closes it.
-func (c *Client) Scan(table schema.TableName, query Query) CellScanner {
+// NewScanner prepares a scan. The caller closes it.
+func (c *Client) NewScanner(table schema.TableName, query Query) *Scanner {
 	empty := len(query.Stop) > 0 && bytes.Compare(query.Start, query.Stop) >= 0
 	return &Scanner{client: c, table: table, query: query, from: query.Start, ended: empty}
+}
+
+// Scan is NewScanner for callers that take a model too.
+func (c *Client) Scan(table schema.TableName, query Query) CellScanner {
+	return c.NewScanner(table, query)
 }
 
 // CellScanner is what callers need of a Scanner, so that a model can stand in for the cluster.
@@ -110,33 +115,60 @@ type CellScanner interface {
 }
 
 // Next returns the next cell, or io.EOF. The cell's bytes are the caller's to keep.
-func (s *Scanner) Next(ctx context.Context) (keyvalue.Cell, error) {
-	for {
-		for ; s.next < len(s.cells); s.next++ {
-			cell := &s.cells[s.next]
-			if s.replay && keyvalue.Compare(cell, &s.last) <= 0 {
-				continue
-			}
-			if !bytes.Equal(cell.Row, s.last.Row) {
-				if s.rows == s.query.Limit && s.rows > 0 {
-					return keyvalue.Cell{}, io.EOF
-				}
-				s.rows++
-			}
-			s.next++
-			s.last, s.replay = *cell, false
-			return *cell, nil
-		}
-		if s.ended {
-			return keyvalue.Cell{}, io.EOF
-		}
-		if err := s.fetch(ctx); err != nil {
-			return keyvalue.Cell{}, changedNothing(err)
+func (s *Scanner) Next(ctx context.Context) (cell keyvalue.Cell, err error) {
+	if len(s.unread) == 0 {
+		if s.unread, err = s.NextBlock(ctx); err != nil {
+			return cell, err
 		}
 	}
+	s.unread, err = s.unread.Cut(&cell)
+	return cell, err
 }
 
-func (s *Scanner) fetch(ctx context.Context) error {
+// NextBlock is Next for all the cells of a reply. A scanner is read with only one of the two.
+func (s *Scanner) NextBlock(ctx context.Context) (block CellBlock, err error) {
+	for len(block) == 0 {
+		if s.ended {
+			return nil, io.EOF
+		}
+		if block, err = s.fetch(ctx); err != nil {
+			return nil, changedNothing(err)
+		}
+	}
+	return block, nil
+}
+
+// trim checks a reply's cells, and leaves out those that have come before, and those past the limit.
+func (s *Scanner) trim(block CellBlock) (_ CellBlock, err error) {
+	var cell keyvalue.Cell
+	var last CellBlock
+	row := s.last.Row
+	for rest := block; len(rest) > 0; {
+		at := rest
+		if rest, err = rest.Cut(&cell); err != nil {
+			return nil, err
+		}
+		if s.replay && keyvalue.Compare(&cell, &s.last) <= 0 {
+			block = rest
+			continue
+		}
+		if s.query.Limit > 0 && !bytes.Equal(cell.Row, row) {
+			if s.rows == s.query.Limit {
+				block, s.ended = block[:len(block)-len(at)], true
+				break
+			}
+			s.rows++
+			row = cell.Row
+		}
+		last, s.replay = at, false
+	}
+	if last != nil {
+		_, err = last.Cut(&s.last)
+	}
+	return block, err
+}
+
+func (s *Scanner) fetch(ctx context.Context) (block CellBlock, err error) {
 	if bytes.Compare(s.last.Row, s.from) > 0 {
 		s.from = s.last.Row
 	}
@@ -144,24 +176,31 @@ func (s *Scanner) fetch(ctx context.Context) error {
 	if s.query.Limit > 0 {
 		rows = min(rows, s.query.Limit-s.rows+1) // the row after the last shows that the last is complete
 	}
-	err := s.client.onRegion(ctx, s.table, s.from, repeatable, func(region *Region) (err error) {
+	err = s.client.onRegion(ctx, s.table, s.from, repeatable, func(region *Region) (err error) {
 		if s.cursor == nil {
 			s.cursor = &cursor{client: s.client, region: region, scan: s.request(region)}
-			s.replay = s.rows > 0
+			s.replay = s.last.Row != nil
 		}
-		s.next = 0
-		if s.cells, err = s.cursor.fetch(ctx, s.cells[:0], uint32(rows)); err != nil {
+		if block, err = s.cursor.fetch(ctx, uint32(rows)); err != nil {
 			s.cursor = nil // the server drops it when its lease ends
 		}
 		return err
 	})
-	if err != nil || !s.cursor.done {
-		return err
+	if err != nil {
+		return nil, err
+	}
+	if block, err = s.trim(block); err != nil {
+		server := s.cursor.region.Server
+		s.cursor = nil
+		return nil, fmt.Errorf("scanning on %s: %w", server, err)
+	}
+	if s.ended || !s.cursor.done {
+		return block, nil
 	}
 	s.from = s.cursor.region.End
 	s.ended = len(s.from) == 0 || len(s.query.Stop) > 0 && bytes.Compare(s.from, s.query.Stop) >= 0
 	s.cursor = nil
-	return nil
+	return block, nil
 }
 
 func (s *Scanner) request(region *Region) *pb.Scan {
@@ -201,7 +240,7 @@ func (s *Scanner) Close(ctx context.Context) {
 	if s.cursor != nil {
 		s.cursor.close(ctx)
 	}
-	s.cursor, s.cells = nil, nil
+	s.cursor, s.unread = nil, nil
 	s.ended = true
 }
 
@@ -216,8 +255,8 @@ type cursor struct {
 	done     bool // the server has sent all and closed its scanner
 }
 
-// fetch appends the server's next cells, if it has found any yet.
-func (c *cursor) fetch(ctx context.Context, cells []keyvalue.Cell, rows uint32) ([]keyvalue.Cell, error) {
+// fetch returns the server's next cells, if it has found any yet.
+func (c *cursor) fetch(ctx context.Context, rows uint32) (CellBlock, error) {
 	request := &pb.ScanRequest{
 		ScannerId: c.id, NumberOfRows: &rows, NextCallSeq: new(c.sequence),
 		ClientHandlesPartials: new(true), ClientHandlesHeartbeats: new(true),
@@ -233,10 +272,7 @@ func (c *cursor) fetch(ctx context.Context, cells []keyvalue.Cell, rows uint32) 
 	}
 	c.id, c.sequence = response.ScannerId, c.sequence+1
 	c.done = !response.GetMoreResults() || !response.GetMoreResultsInRegion()
-	if cells, err = parseCells(cells, block); err != nil {
-		return nil, fmt.Errorf("scanning on %s: %w", c.region.Server, err)
-	}
-	return cells, nil
+	return block, nil
 }
 
 func (c *cursor) close(ctx context.Context) {

@@ -63,23 +63,31 @@ func appendCell(block []byte, c *keyvalue.Cell) []byte {
 
 var errCellBlock = errors.New("a cell's lengths do not fit the reply")
 
+// CellBlock is cells as appendCell lays them out.
+type CellBlock []byte
+
+// Cut sets c, but for its tags, to the block's first cell, which points into it.
+func (b CellBlock) Cut(c *keyvalue.Cell) (rest CellBlock, err error) {
+	if len(b) < 12 {
+		return nil, errCellBlock
+	}
+	end := 4 + int64(binary.BigEndian.Uint32(b))
+	keyEnd := 12 + int64(binary.BigEndian.Uint32(b[4:]))
+	valueEnd := keyEnd + int64(binary.BigEndian.Uint32(b[8:]))
+	if valueEnd > end || end > int64(len(b)) {
+		return nil, errCellBlock
+	}
+	c.Value = b[keyEnd:valueEnd:valueEnd]
+	return b[end:], keyvalue.ParseKey(c, b[12:keyEnd])
+}
+
 // parseCells appends the cells of a block, which point into it.
-func parseCells(cells []keyvalue.Cell, block []byte) ([]keyvalue.Cell, error) {
+func parseCells(cells []keyvalue.Cell, block CellBlock) (_ []keyvalue.Cell, err error) {
 	for len(block) > 0 {
-		if len(block) < 12 {
-			return nil, errCellBlock
-		}
-		end := 4 + int64(binary.BigEndian.Uint32(block))
-		keyEnd := 12 + int64(binary.BigEndian.Uint32(block[4:]))
-		valueEnd := keyEnd + int64(binary.BigEndian.Uint32(block[8:]))
-		if valueEnd > end || end > int64(len(block)) {
-			return nil, errCellBlock
-		}
-		cells = append(cells, keyvalue.Cell{Value: block[keyEnd:valueEnd:valueEnd]})
-		if err := keyvalue.ParseKey(&cells[len(cells)-1], block[12:keyEnd]); err != nil {
+		cells = append(cells, keyvalue.Cell{})
+		if block, err = block.Cut(&cells[len(cells)-1]); err != nil {
 			return nil, err
 		}
-		block = block[end:]
 	}
 	return cells, nil
 }

@@ -7,8 +7,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"sync"
-	"unsafe"
 
 	"github.com/hfilekit/hfilekit/internal/base/safego"
 	"github.com/hfilekit/hfilekit/internal/cluster"
@@ -17,13 +15,11 @@ import (
 )
 
 const (
-	// batchBytes is about the memory of the cells that pass at a time from the goroutine that fetches them.
-	batchBytes = 128 << 10
-	// fetchedBytes holds a server's reply, so that the server works on the next one while we encode.
-	fetchedBytes = 8 << 20
+	// fetchedBytes holds some replies of a server, so that it works on the next one while we encode.
+	fetchedBytes = 4 << 20
+	// cellsInCall stay in a core's own cache between being parsed and being used.
+	cellsInCall = 256
 )
-
-var batches = sync.Pool{New: func() any { return new([]keyvalue.Cell) }}
 
 // Table is a live table as a Source. A part is the query's rows in one region, as the regions were
 // when the scan began. It reads those rows wherever splits, merges and moves have taken them since.
@@ -60,47 +56,52 @@ func (t Table) part(query Query, ranges []Range) Part {
 		defer func() { _ = fetching.Wait() }() // Its error is in the queue.
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		fetched := newQueue[*[]keyvalue.Cell](fetchedBytes)
+		fetched := newQueue[cluster.CellBlock](fetchedBytes)
 		fetching.Go(func() error {
 			fetched.fill(func() error { return t.fetch(ctx, request, ranges, fetched) })
 			return nil
 		})
-		return fetched.drain(func(batch *[]keyvalue.Cell) error {
-			err := yield(*batch)
-			clear(*batch) // Let go of the reply.
-			*batch = (*batch)[:0]
-			batches.Put(batch)
-			return err
-		})
+		room := make([]keyvalue.Cell, cellsInCall)
+		return fetched.drain(func(block cluster.CellBlock) error { return yieldAll(block, room, yield) })
 	}
 }
 
-func (t Table) fetch(ctx context.Context, request cluster.Query, ranges []Range, to *queue[*[]keyvalue.Cell]) error {
-	for _, r := range ranges {
-		request.Start, request.Stop = r.Start, r.Stop
-		if err := fetchAll(ctx, t.Client.Scan(t.Name, request), to); err != nil {
+func yieldAll(block cluster.CellBlock, room []keyvalue.Cell, yield func([]keyvalue.Cell) error) (err error) {
+	for len(block) > 0 {
+		count := 0
+		for ; count < len(room) && len(block) > 0; count++ {
+			if block, err = block.Cut(&room[count]); err != nil {
+				return err
+			}
+		}
+		if err := yield(room[:count]); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func fetchAll(ctx context.Context, scanner cluster.CellScanner, to *queue[*[]keyvalue.Cell]) error {
+func (t Table) fetch(ctx context.Context, request cluster.Query, ranges []Range, to *queue[cluster.CellBlock]) error {
+	for _, r := range ranges {
+		request.Start, request.Stop = r.Start, r.Stop
+		if err := fetchAll(ctx, t.Client.NewScanner(t.Name, request), to); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func fetchAll(ctx context.Context, scanner *cluster.Scanner, to *queue[cluster.CellBlock]) error {
 	defer scanner.Close(ctx)
 	for {
-		batch, size := batches.Get().(*[]keyvalue.Cell), 0
-		for size < batchBytes {
-			cell, err := scanner.Next(ctx)
-			if errors.Is(err, io.EOF) {
-				return to.add(ctx, batch, size)
-			}
-			if err != nil {
-				return err
-			}
-			*batch = append(*batch, cell)
-			size += int(unsafe.Sizeof(cell)) + len(cell.Row) + len(cell.Qualifier) + len(cell.Value)
+		block, err := scanner.NextBlock(ctx)
+		if errors.Is(err, io.EOF) {
+			return nil
 		}
-		if err := to.add(ctx, batch, size); err != nil {
+		if err != nil {
+			return err
+		}
+		if err := to.add(ctx, block, len(block)); err != nil {
 			return err
 		}
 	}
