@@ -113,7 +113,7 @@ type Values struct {
 func (v *Values) At(row int) []byte { return v.Data[v.Offsets[row]:v.Offsets[row+1]] }
 
 func (v *Values) add(value []byte) {
-	v.Data = append(v.Data, value...)
+	v.Data = append(unsafebytes.Grow(v.Data, len(value)), value...)
 	v.Offsets = append(v.Offsets, int32(len(v.Data)))
 }
 
@@ -154,9 +154,7 @@ func (g *Grid) Add(c *keyvalue.Cell) error {
 	if len(g.Columns[at].Offsets) > g.Rows+1 {
 		return fmt.Errorf("%s comes out of order, so its store file is damaged", c)
 	}
-	g.Columns[at].add(c.Value)
-	g.size += len(c.Value)
-	g.cellsInRow++
+	g.add(at, c.Value)
 	return nil
 }
 
@@ -165,25 +163,37 @@ const Unwanted = -1
 
 // AddValues copies values to the current row, each to another of the columns that Find has given.
 func (g *Grid) AddValues(columns []int, values [][]byte) {
-	const longestShort = 4 * unsafebytes.Spare
-	var cells, size int
-	for i, value := range values {
-		if columns[i] == Unwanted {
+	for at := g.addShort(columns, values, 0); at < len(values); at = g.addShort(columns, values, at+1) {
+		g.add(columns[at], values[at])
+	}
+}
+
+// addShort is add without a call, from one value on. It returns the index of the first that needs one.
+func (g *Grid) addShort(columns []int, values [][]byte, at int) int {
+	const longest = 4 * unsafebytes.Spare
+	for ; at < len(values); at++ {
+		if columns[at] == Unwanted {
 			continue
 		}
-		cells++
-		size += len(value)
-		to := &g.Columns[columns[i]]
-		if len(value) > longestShort || !unsafebytes.Fits(value) || cap(to.Data)-len(to.Data) < longestShort+unsafebytes.Spare {
-			to.add(value)
-			continue
+		value, to := values[at], &g.Columns[columns[at]]
+		size, rows := len(to.Data)+len(value), len(to.Offsets)
+		if len(value) > longest || !unsafebytes.Fits(value) || size+unsafebytes.Spare > cap(to.Data) || rows == cap(to.Offsets) {
+			break
 		}
 		unsafebytes.After(to.Data).Bytes(value)
-		to.Data = to.Data[:len(to.Data)+len(value)]
-		to.Offsets = append(to.Offsets, int32(len(to.Data)))
+		to.Data = to.Data[:size]
+		to.Offsets = to.Offsets[:rows+1]
+		to.Offsets[rows] = int32(size)
+		g.size += len(value)
+		g.cellsInRow++
 	}
-	g.cellsInRow += cells
-	g.size += size
+	return at
+}
+
+func (g *Grid) add(column int, value []byte) {
+	g.Columns[column].add(value)
+	g.size += len(value)
+	g.cellsInRow++
 }
 
 // EndRow gives the current row its key, unless it has no cell.

@@ -73,7 +73,7 @@ func (d *Decoder) Next() (err error) {
 	switch {
 	case !d.Encoding.isDelta():
 		err = d.readPlain()
-	case d.Encoding != FastDiff || !d.readFastDiffInRow():
+	case d.Encoding != FastDiff || !d.readFastDiffUsual():
 		err = d.readDelta()
 	}
 	d.started, d.Cell.Tags = true, d.Cell.Tags[:0]

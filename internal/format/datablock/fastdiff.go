@@ -166,9 +166,9 @@ func (r *Row) writeFastDiffRun(out, value unsafebytes.Cursor, last *RowCell, cel
 	return out, value, 0
 }
 
-// readFastDiffInRow reads a cell that has the previous one's row, type and
+// readFastDiffUsual reads a cell that has the previous one's row length, type and
 // nearly its time, and lengths of one byte. For any other it reports false.
-func (d *Decoder) readFastDiffInRow() bool {
+func (d *Decoder) readFastDiffUsual() bool {
 	in, c := d.in.Data[d.in.At:], &d.Cell
 	if len(in) < 4 || in[0]&fastInRow != fastInRow || !d.started {
 		return false
@@ -188,7 +188,13 @@ func (d *Decoder) readFastDiffInRow() bool {
 	}
 	shared := int(in[at])
 	headLen, qualifierEnd := 3+len(c.Row)+len(c.Family), keyLen-timeAndTypeSize
-	timeAt := at + 1 + qualifierEnd - shared
+	restAt, rowRest := at+1, 0 // rowRest is the bytes of a new row
+	if 2 <= shared && shared < 2+len(c.Row) {
+		rowRest = 2 + len(c.Row) - shared
+		restAt += rowRest
+		shared = headLen
+	}
+	timeAt := restAt + qualifierEnd - shared
 	end := timeAt + 1
 	if flags&fastSameValue == 0 {
 		end += valueLen
@@ -198,7 +204,10 @@ func (d *Decoder) readFastDiffInRow() bool {
 		return false
 	}
 	key := d.key[:keyLen]
-	copy(key[shared:], in[at+1:timeAt])
+	if rowRest > 0 {
+		copy(c.Row[len(c.Row)-rowRest:], in[at+1:]) // It lies in the key.
+	}
+	copy(key[shared:], in[restAt:timeAt])
 	c.Timestamp = c.Timestamp&^0xFF | int64(in[timeAt])
 	binary.BigEndian.PutUint64(key[qualifierEnd:], uint64(c.Timestamp))
 	key[keyLen-1] = byte(c.Type)

@@ -68,7 +68,8 @@ func (r *PlainRow) admits(timestamp int64) bool { return r.Since <= timestamp &&
 
 // rowEnd is where a look ahead found a row's last cell to end, and what that cell has.
 type rowEnd struct {
-	at, cellAt            int // cellAt is set only without a delta encoding
+	at                    int
+	key                   []byte // only without a delta encoding
 	timestamp, sequenceID int64
 }
 
@@ -94,18 +95,15 @@ func (d *Decoder) TakeRow(r *PlainRow) bool {
 	if last == 0 {
 		return true
 	}
-	headLen, qualifier := 3+len(c.Row)+len(c.Family), r.Qualifier(last)
+	key := end.key
 	if d.Encoding == FastDiff {
-		d.key = append(d.key[:headLen], qualifier...)
+		d.key = append(d.key[:3+len(c.Row)+len(c.Family)], r.Qualifier(last)...)
 		d.finishKey(end.timestamp, true)
-		qualifier = d.key[headLen:][:len(qualifier)]
-	} else {
-		qualifier = d.in.Data[end.cellAt+8+headLen:][:len(qualifier)]
+		key = d.key
 	}
-	c.Qualifier, c.Value = slices.Clip(qualifier), slices.Clip(r.Values[last])
-	c.Timestamp, d.SequenceID = end.timestamp, end.sequenceID
-	d.in.At = end.at
-	return true
+	c.Value = slices.Clip(r.Values[last])
+	d.in.At, d.SequenceID = end.at, end.sequenceID
+	return keyvalue.ParseKey(c, key) == nil // Its parts have been checked.
 }
 
 // lookAheadFastDiff adds the cells that follow in the row, and moves end past them.
@@ -221,7 +219,7 @@ func (d *Decoder) lookAheadPlain(r *PlainRow, end *rowEnd) bool {
 		if c.Type != keyvalue.Put || !r.admits(c.Timestamp) || !unsafebytes.Equal(c.Family, family) {
 			return false
 		}
-		end.cellAt, end.timestamp = end.at, c.Timestamp
+		end.key = in[8:keyEnd]
 		if !r.add(0, c.Qualifier, in[keyEnd:valueEnd]) || !d.skipEnd(end.at+int(valueEnd), end) {
 			return false
 		}

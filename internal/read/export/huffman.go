@@ -28,6 +28,7 @@ const (
 	zstdDescriptor = 2<<6 | 1<<5 // a size of 4 bytes, and one segment
 	zstdMaxBlock   = 128 << 10
 
+	lastBlock       = 1
 	rawBlock        = 0 << 1
 	compressedBlock = 2 << 1
 	huffmanLiterals = 2 | 3<<2 // with their table, in four streams, and with sizes of 18 bits
@@ -41,32 +42,53 @@ const (
 // huffmanCodes are the codes of one column's bytes. They serve block after block while they fit, and so take a third
 // of the time of huff0.Compress4X, which counts the bytes of each.
 type huffmanCodes struct {
-	builder *huff0.Scratch
-	table   []byte // as a block describes them; empty without codes
-	// codes has each code in the highest bits, and its length in the lowest byte.
-	codes [256]uint64
-	ratio float64 // of the block that they were made for
+	*huffmanScratch
+	table    []byte // as a block describes them; empty without codes
+	alphabet []byte // the bytes that have one
+	codes    [256]code
+	ratio    float64 // of the block that they were made for
 }
 
-// noCode stands in for the code of a byte that has none.
-const noCode = 1 << 8
+// huffmanScratch is what several columns use in turn.
+type huffmanScratch struct {
+	builder huff0.Scratch
+	pairs   [1 << 16]code // for two bytes, little-endian; all 0 between uses
+}
 
-func (h *huffmanCodes) appendFrame(dst, content []byte) []byte {
+// code has the bits for some bytes at its top, their number in its lowest byte, and above that the number of the bytes.
+// It is 0 for bytes that have none.
+type code uint64
+
+const (
+	perByte = 1 << 8
+	// maxPairedAlphabet has about as many pairs as it pays to fill in for one page.
+	maxPairedAlphabet = 80
+)
+
+// appendFrame appends the frame of head, which is not empty and stays as it is, and then content.
+func (h *huffmanCodes) appendFrame(dst, head, content []byte) []byte {
 	dst = append(binary.LittleEndian.AppendUint32(dst, zstdMagic), zstdDescriptor)
-	dst = binary.LittleEndian.AppendUint32(dst, uint32(len(content)))
-	for last := 0; last == 0; {
-		block := content[:min(len(content), zstdMaxBlock)]
-		content = content[len(block):]
-		if len(content) == 0 {
-			last = 1
+	dst = binary.LittleEndian.AppendUint32(dst, uint32(len(head)+len(content)))
+	var headerAt int
+	appendBlock := func(block []byte, isCoded bool) {
+		headerAt = len(dst)
+		start, kind := headerAt+blockHeaderSize, compressedBlock
+		dst = append(dst, make([]byte, blockHeaderSize)...)
+		if isCoded {
+			dst = h.appendCompressed(dst, block)
 		}
-		start, kind := len(dst)+blockHeaderSize, compressedBlock
-		dst = h.appendCompressed(append(dst, 0, 0, 0), block)
 		if size := len(dst) - start; size == 0 || size >= len(block) {
 			dst, kind = append(dst[:start], block...), rawBlock
 		}
-		putLittle(dst[start-blockHeaderSize:start], (len(dst)-start)<<3|kind|last)
+		putLittle(dst[headerAt:start], (len(dst)-start)<<3|kind)
 	}
+	for block := range slices.Chunk(head, zstdMaxBlock) {
+		appendBlock(block, false)
+	}
+	for block := range slices.Chunk(content, zstdMaxBlock) {
+		appendBlock(block, true)
+	}
+	dst[headerAt] |= lastBlock
 	return dst
 }
 
@@ -96,7 +118,10 @@ func (h *huffmanCodes) build(block []byte) bool {
 	for _, b := range block {
 		counts[b]++
 	}
-	h.table = h.table[:0]
+	for _, b := range h.alphabet { // A rare byte may come again.
+		counts[b] = max(counts[b], 1)
+	}
+	h.table, h.alphabet = h.table[:0], h.alphabet[:0]
 	if h.builder.BuildCTable(&counts) != nil {
 		return false
 	}
@@ -107,18 +132,19 @@ func (h *huffmanCodes) build(block []byte) bool {
 	h.table = table
 	var lengths [256]int
 	for b := range counts {
-		h.codes[b] = noCode
+		h.codes[b] = 0
 		if counts[b] > 0 {
 			probe[b] = 8 // The library shows a code's length only as the bytes that eight of them take.
 			lengths[b] = h.builder.EstimateSize(&probe)
 			probe[b] = 0
+			h.alphabet = append(h.alphabet, byte(b))
 		}
 	}
-	var next uint64 // The codes count up, from the longest to the shortest.
+	var next code // The codes count up, from the longest to the shortest.
 	for length := longestCode; length > 0; length-- {
-		for b := range lengths {
+		for _, b := range h.alphabet {
 			if lengths[b] == length {
-				h.codes[b] = next | uint64(length)
+				h.codes[b] = next | perByte | code(length)
 				next += 1 << (64 - length)
 			}
 		}
@@ -132,6 +158,10 @@ func (h *huffmanCodes) appendLiterals(dst, block []byte) (_ []byte, ok bool) {
 	dst = append(append(dst, make([]byte, literalsHeaderSize)...), h.table...)
 	sizeAt := len(dst)
 	dst = append(dst, make([]byte, 3*2)...)
+	if len(h.alphabet) <= maxPairedAlphabet {
+		h.fillPairs()
+		defer h.clearPairs()
+	}
 	quarters := slices.Collect(slices.Chunk(block, (len(block)+3)/4))
 	for i, quarter := range quarters {
 		streamAt := len(dst)
@@ -146,37 +176,78 @@ func (h *huffmanCodes) appendLiterals(dst, block []byte) (_ []byte, ok bool) {
 	return append(dst, 0), true
 }
 
+func (h *huffmanCodes) fillPairs() {
+	const counts = 1<<16 - 1
+	for _, second := range h.alphabet {
+		row, earlier := (*[256]code)(h.pairs[int(second)<<8:]), h.codes[second] // A stream runs backwards.
+		for _, first := range h.alphabet {
+			later := h.codes[first]
+			row[first] = (earlier&^counts)>>(later&63) + later + earlier&counts
+		}
+	}
+}
+
+func (h *huffmanCodes) clearPairs() {
+	for _, second := range h.alphabet {
+		clear(h.pairs[int(second)<<8:][h.alphabet[0] : int(h.alphabet[len(h.alphabet)-1])+1])
+	}
+}
+
 // appendStream appends the codes from the last byte's to the first's, and then a set bit.
 func (h *huffmanCodes) appendStream(dst, content []byte) (_ []byte, ok bool) {
 	dst = unsafebytes.Grow(dst, len(content)*longestCode/8+2)
 	w := bitWriter{out: unsafebytes.After(dst)}
-	codes := &h.codes
+	first := content[:len(content)%8]
+	if len(h.alphabet) <= maxPairedAlphabet {
+		w = w.addPairs(&h.pairs, content[len(first):])
+	} else {
+		w = w.addBytes(&h.codes, content[len(first):])
+	}
+	for _, b := range slices.Backward(first) {
+		w = w.add(h.codes[b]).flush()
+	}
+	w = w.add(1<<63 | 1).flush()
+	return w.out.Skip(int(w.count&7+7) / 8).Extend(dst), int(uint32(w.count)/perByte) == len(content)
+}
+
+// bitWriter holds up to maxWaiting bits between flushes, which is the codes of four bytes at least.
+type bitWriter struct {
+	out   unsafebytes.Cursor
+	bits  code // The highest are those that wait, and the lowest are junk.
+	count code // Its lowest byte counts those that wait, and the next three the bytes that had a code.
+}
+
+const maxWaiting = 54
+
+func (w bitWriter) add(c code) bitWriter { return bitWriter{w.out, w.bits>>(c&63) | c, w.count + c} }
+
+func (w bitWriter) flush() bitWriter {
+	binary.LittleEndian.PutUint64(w.out.Room()[:], uint64(w.bits>>(-w.count&63)))
+	return bitWriter{w.out.Skip(int(w.count >> 3 & 7)), w.bits, w.count &^ 0xF8}
+}
+
+// addBytes adds a multiple of 8 bytes, from the last to the first.
+func (w bitWriter) addBytes(codes *[256]code, content []byte) bitWriter {
 	for ; len(content) >= 8; content = content[:len(content)-8] {
 		b := (*[8]byte)(content[len(content)-8:])
 		w = w.add(codes[b[7]]).add(codes[b[6]]).add(codes[b[5]]).add(codes[b[4]]).flush()
 		w = w.add(codes[b[3]]).add(codes[b[2]]).add(codes[b[1]]).add(codes[b[0]]).flush()
 	}
-	for _, b := range slices.Backward(content) {
-		w = w.add(codes[b]).flush()
+	return w
+}
+
+// addPairs is addBytes in half the time.
+func (w bitWriter) addPairs(pairs *[1 << 16]code, content []byte) bitWriter {
+	for ; len(content) >= 8; content = content[:len(content)-8] {
+		b := (*[8]byte)(content[len(content)-8:])
+		w = w.add(pairs[binary.LittleEndian.Uint16(b[6:])]).add(pairs[binary.LittleEndian.Uint16(b[4:])])
+		third, fourth := pairs[binary.LittleEndian.Uint16(b[2:])], pairs[binary.LittleEndian.Uint16(b[:])]
+		if byte(w.count+third+fourth) > maxWaiting {
+			w = w.flush()
+		}
+		w = w.add(third).add(fourth).flush()
 	}
-	w = w.add(1<<63 | 1).flush()
-	return w.out.Skip(int(w.count&7+7) / 8).Extend(dst), uint32(w.count) < noCode
-}
-
-// bitWriter takes up to four codes between flushes.
-type bitWriter struct {
-	out   unsafebytes.Cursor
-	bits  uint64 // The highest are those that wait, and the lowest are junk.
-	count uint64 // Its lowest byte counts those that wait. The next three count each noCode.
-}
-
-func (w bitWriter) add(code uint64) bitWriter {
-	return bitWriter{w.out, w.bits>>(code&63) | code, w.count + code}
-}
-
-func (w bitWriter) flush() bitWriter {
-	binary.LittleEndian.PutUint64(w.out.Room()[:], w.bits>>(-w.count&63))
-	return bitWriter{w.out.Skip(int(w.count >> 3 & 7)), w.bits, w.count &^ 0xF8}
+	return w
 }
 
 func putLittle(dst []byte, number int) {

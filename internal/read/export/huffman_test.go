@@ -5,7 +5,6 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/klauspost/compress/huff0"
 	"github.com/klauspost/compress/zstd"
 )
 
@@ -16,7 +15,7 @@ func TestZstdReadsHuffmanFrames(t *testing.T) {
 	}
 	defer decoder.Close()
 	r := rand.New(rand.NewPCG(1, 2))
-	codes := huffmanCodes{builder: new(huff0.Scratch)}
+	codes := huffmanCodes{huffmanScratch: new(huffmanScratch)}
 	sizes := []int{0, 1, shortestCoded, shortestCoded + 1, 999, 4002, 20_003}
 	for round := range 120 {
 		content := make([]byte, sizes[r.IntN(len(sizes))])
@@ -24,7 +23,10 @@ func TestZstdReadsHuffmanFrames(t *testing.T) {
 			content = make([]byte, 2*zstdMaxBlock+5)
 		}
 		// Each alphabet comes several times, so that codes are used again, and found wanting.
-		alphabet := []int{1, 2, 27, 128, 129, 256}[round/10%6]
+		alphabet := []int{1, 2, 27, 70, 129, 256}[round/10%6]
+		if round%20 == 0 {
+			codes = huffmanCodes{huffmanScratch: codes.huffmanScratch}
+		}
 		isSkewed := round < 70
 		for i := range content {
 			content[i] = byte(r.IntN(alphabet))
@@ -32,8 +34,8 @@ func TestZstdReadsHuffmanFrames(t *testing.T) {
 				content[i] >>= r.IntN(8)
 			}
 		}
-		frame := codes.appendFrame(nil, content)
-		if got, err := decoder.DecodeAll(frame, nil); err != nil || !bytes.Equal(got, content) {
+		frame := codes.appendFrame(nil, []byte("head"), content)
+		if got, err := decoder.DecodeAll(frame, nil); err != nil || !bytes.Equal(got, append([]byte("head"), content...)) {
 			t.Fatalf("round %d: %d bytes come back as %d: %v", round, len(content), len(got), err)
 		}
 		if alphabet == 27 && len(content) > 4000 && len(frame) > len(content)*5/8 {

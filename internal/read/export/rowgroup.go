@@ -12,7 +12,6 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 	"github.com/golang/snappy"
-	"github.com/klauspost/compress/huff0"
 
 	"github.com/hfilekit/hfilekit/internal/source/value"
 )
@@ -131,8 +130,8 @@ func (s fastSnappy) Compress(_ *bytes.Buffer, page []byte) []byte {
 // parquetScratch is the memory that a part's columns use in turn.
 type parquetScratch struct {
 	snappy, compressed bytes.Buffer
-	page, frame        []byte
-	codeBuilder        huff0.Scratch
+	head, page, frame  []byte
+	huffman            huffmanScratch
 
 	levels   []int16
 	decimals []parquet.FixedLenByteArray

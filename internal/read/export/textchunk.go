@@ -51,7 +51,7 @@ func (t *textChunk) reset(
 ) {
 	*t = textChunk{
 		pages: pages, about: about, scratch: scratch, mayUseHuffman: mayUseHuffman, levels: t.levels[:0], values: t.values[:0],
-		huffman:   huffmanCodes{builder: &scratch.codeBuilder},
+		huffman:   huffmanCodes{huffmanScratch: &scratch.huffman},
 		hasBounds: field.Family == "", // Those of unsorted text are dear to find, and rule out few row groups.
 	}
 }
@@ -126,41 +126,49 @@ func (t *textChunk) widenBounds(c *Column, rows int) {
 var errLongPage = errors.New("a value is too long for a page of Parquet, which holds under 2 GiB; use --format jsonl")
 
 func (t *textChunk) endPage() error {
-	s := t.scratch
-	s.page = append(append(binary.LittleEndian.AppendUint32(s.page[:0], uint32(len(t.levels))), t.levels...), t.values...)
-	if len(s.page) > math.MaxInt32/7*6 { // Snappy can add a sixth.
+	head := append(binary.LittleEndian.AppendUint32(t.scratch.head[:0], uint32(len(t.levels))), t.levels...)
+	t.scratch.head = head
+	size := len(head) + len(t.values)
+	if size > math.MaxInt32/7*6 { // Snappy can add a sixth.
 		return errLongPage
 	}
-	page := file.NewDataPageV1(memory.NewBufferBytes(t.compress(s.page)), int32(t.rows),
-		parquet.Encodings.Plain, parquet.Encodings.RLE, parquet.Encodings.RLE, int32(len(s.page)))
+	page := file.NewDataPageV1(memory.NewBufferBytes(t.compress(head)), int32(t.rows),
+		parquet.Encodings.Plain, parquet.Encodings.RLE, parquet.Encodings.RLE, int32(size))
 	t.levels, t.values, t.rows = t.levels[:0], t.values[:0], 0
 	_, err := t.pages.WriteDataPage(page)
 	return err
 }
 
-func (t *textChunk) compress(page []byte) []byte {
-	s := t.scratch
-	isTrial := t.mayUseHuffman && len(page) >= shortestTrial
+// compress returns the open page as it is stored, given what comes before its values.
+func (t *textChunk) compress(head []byte) []byte {
+	isTrial := t.mayUseHuffman && len(t.values) >= shortestTrial
 	t.mayUseHuffman = false
 	switch {
 	case isTrial:
-		withSnappy, withHuffman := t.pages.Compress(&s.compressed, page), t.frame(page)
+		withSnappy, withHuffman := t.withCodec(head), t.withHuffman(head)
 		t.usesHuffman = len(withHuffman) < len(withSnappy)+len(withSnappy)/16
 		if t.usesHuffman {
 			return withHuffman
 		}
 		return withSnappy
 	case t.usesHuffman:
-		return t.frame(page)
-	case t.pages.HasCompressor():
-		s.compressed.Reset()
-		return t.pages.Compress(&s.compressed, page)
+		return t.withHuffman(head)
 	}
-	return page
+	return t.withCodec(head)
 }
 
-func (t *textChunk) frame(page []byte) []byte {
-	t.scratch.frame = t.huffman.appendFrame(t.scratch.frame[:0], page)
+func (t *textChunk) withCodec(head []byte) []byte {
+	s := t.scratch
+	s.page = append(append(s.page[:0], head...), t.values...)
+	if !t.pages.HasCompressor() {
+		return s.page
+	}
+	s.compressed.Reset()
+	return t.pages.Compress(&s.compressed, s.page)
+}
+
+func (t *textChunk) withHuffman(head []byte) []byte {
+	t.scratch.frame = t.huffman.appendFrame(t.scratch.frame[:0], head, t.values)
 	return t.scratch.frame
 }
 
