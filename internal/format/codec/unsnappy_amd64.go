@@ -26,13 +26,14 @@ const (
 	snappyCopy4
 )
 
-const longestShortLiteral = 60
+// snappyByteLiteral is the tag of a literal whose length follows in one byte.
+const snappyByteLiteral = snappyMaxTagLiterals << 2
 
 var snappyElements = func() (e shortElements) {
 	for tag := range uint32(256) {
 		e.length[tag] = tag>>2 + 1
 		switch {
-		case tag&3 == snappyLiteral && e.length[tag] <= longestShortLiteral:
+		case tag&3 == snappyLiteral && e.length[tag] <= snappyMaxTagLiterals:
 			e.high[tag] = e.length[tag]
 		case tag&3 == snappyCopy1:
 			e.length[tag] = tag>>2&7 + 4
@@ -44,8 +45,8 @@ var snappyElements = func() (e shortElements) {
 	return e
 }()
 
-// unsnappyShort decodes from src[read] to dst[written]. It stops before an element that is long, overlaps its own
-// output or starts before dst, and near the end of either slice.
+// unsnappyShort decodes from src[read] to dst[written]. It stops before a literal of over 256 bytes, a copy with a long
+// offset or one that is not valid, and near the end of either slice.
 //
 //go:noescape
 func unsnappyShort(dst, src []byte, written, read int, elements *shortElements) (nowWritten, nowRead int)
@@ -73,7 +74,7 @@ func unsnappy(dst, src []byte) error {
 func unsnappyOne(dst []byte, at int, src []byte) (made, used int) {
 	tag := src[0]
 	length := int(snappyElements.length[tag])
-	extra := [...]int{max(length-longestShortLiteral, 0), 1, 2, 4}[tag&3]
+	extra := [...]int{max(length-snappyMaxTagLiterals, 0), 1, 2, 4}[tag&3]
 	if extra >= len(src) {
 		return 0, 0
 	}

@@ -3,7 +3,7 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-// An element reads at most 66 bytes from its tag on, and writes 64.
+// An element reads at most 66 bytes from its tag on, and writes 79.
 #define MARGIN 80
 
 // func unsnappyShort(dst, src []byte, written, read int, elements *shortElements) (nowWritten, nowRead int)
@@ -35,7 +35,7 @@ element:
 	ANDL    shortElements_mask(R11)(AX*4), DX
 	ADDL    shortElements_high(R11)(AX*4), DX
 	CMPL    DX, CX
-	JB      done
+	JB      unusual
 	MOVQ    DI, BX
 	SUBQ    DX, BX
 	CMPQ    BX, R8
@@ -70,6 +70,52 @@ long:
 	MOVOU X0, 32(DI)
 	MOVOU X1, 48(DI)
 	ADDQ  CX, DI
+	JMP   element
+
+unusual:
+	CMPL  AX, $const_snappyByteLiteral
+	JEQ   literal
+	TESTL DX, DX
+	JEQ   done
+
+	// The copy overlaps its output, which ends at CX. Double its pattern until that fills a move.
+	MOVQ DI, BX
+	SUBQ DX, BX
+	CMPQ BX, R8
+	JLT  done
+	ANDL $3, AX
+	LEAQ 1(SI)(AX*1), SI
+	ADDQ DI, CX
+
+double:
+	CMPL  DX, $16
+	JAE   move
+	MOVOU (BX), X0
+	MOVOU X0, (DI)
+	ADDQ  DX, DI
+	ADDL  DX, DX
+	JMP   double
+
+literal:
+	MOVBLZX 1(SI), CX
+	LEAQ    3(SI)(CX*1), DX
+	LEAQ    1(DI)(CX*1), CX
+	CMPQ    DX, R9
+	JGE     done
+	CMPQ    CX, R10
+	JGE     done
+	LEAQ    2(SI), BX
+	MOVQ    DX, SI
+
+move:
+	MOVOU (BX), X0
+	MOVOU X0, (DI)
+	ADDQ  $16, BX
+	ADDQ  $16, DI
+	CMPQ  DI, CX
+	JLT   move
+	MOVQ  CX, DI
+	MOVBLZX (SI), AX
 	JMP   element
 
 done:
