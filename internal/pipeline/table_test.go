@@ -10,6 +10,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/compress"
 
 	"github.com/hfilekit/hfilekit/internal/mapping"
 	"github.com/hfilekit/hfilekit/internal/pipeline"
@@ -117,5 +118,31 @@ func TestRowsTakenByColumnEqualThoseTakenOneByOne(t *testing.T) {
 					flags, len(got.cells), got.Result, got.err, len(want.cells), want.Result, want.err)
 			}
 		}
+	}
+}
+
+func TestLargePagesThatAreReadAheadKeepTheirOrderAndTheirErrors(t *testing.T) {
+	const rows = 40
+	var ids, texts []string
+	for i := range rows {
+		ids = append(ids, fmt.Sprint(i))
+		texts = append(texts, fmt.Sprintf(`"%d%s"`, i, strings.Repeat("x", 80_000)))
+	}
+	batch := batchOf(column{"id", types.Int32, strings.Join(ids, ",")}, column{"text", text, strings.Join(texts, ",")})
+	content := parquetOf(t, batch, parquet.WithDictionaryDefault(false), parquet.WithStats(false), parquet.WithBatchSize(1),
+		parquet.WithDataPageSize(600<<10), parquet.WithMaxRowGroupLength(17), parquet.WithCompression(compress.Codecs.Uncompressed))
+	const flags = `"RowKey":["id"]`
+	want := read(t, inMemory(t, flags, batch), pipeline.Run{})
+	got := read(t, options(t, flags, file(t, "a.parquet", content)), pipeline.Run{Threads: 2})
+	if got.err != nil || len(got.cells) != rows || !reflect.DeepEqual(got.cells, want.cells) {
+		t.Errorf("got %d cells and %v, or they differ from Arrow's", len(got.cells), got.err)
+	}
+
+	// The second page's header lies between two values.
+	damaged := []byte(content)
+	between := strings.Index(content, "8xxxx")
+	clear(damaged[between-40 : between])
+	if got := read(t, options(t, flags, file(t, "b.parquet", string(damaged))), pipeline.Run{Threads: 2}); got.err == nil {
+		t.Errorf("a damaged page gives %d cells and no error", len(got.cells))
 	}
 }

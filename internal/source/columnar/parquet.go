@@ -71,7 +71,8 @@ func (f *parquetFile) open(r *io.SectionReader, o Options) error {
 	if err := f.chooseLeaves(types); err != nil {
 		return err
 	}
-	if err := f.checkMemory(footerMemory); err != nil {
+	hasRoom, err := f.checkMemory(footerMemory)
+	if err != nil {
 		return err
 	}
 	for i := range f.leaves {
@@ -85,7 +86,7 @@ func (f *parquetFile) open(r *io.SectionReader, o Options) error {
 			l.reader = t.open(source)
 		default:
 			optional := footer.Schema.Column(l.index).MaxDefinitionLevel() > 0
-			l.reader = &stringReader{footer: footer, pages: newPageReader(r), leaf: l.index, optional: optional}
+			l.reader = &stringReader{pages: newColumnPages(footer, r, l.index, hasRoom && o.Threads > 1), optional: optional}
 		}
 	}
 	return nil

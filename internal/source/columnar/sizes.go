@@ -25,13 +25,14 @@ const (
 )
 
 // checkMemory refuses a file whose columns cannot be open together within the budget.
-func (f *parquetFile) checkMemory(footer int64) error {
+// It reports whether that has room for twice as much, and so for reading ahead.
+func (f *parquetFile) checkMemory(footer int64) (hasRoom bool, _ error) {
 	largest := make([]*metadata.ColumnChunkMetaData, len(f.leaves))
 	for group := range f.footer.NumRowGroups() {
 		for i, l := range f.leaves {
 			chunk, err := f.footer.RowGroup(group).ColumnChunk(l.index)
 			if err != nil {
-				return err
+				return false, err
 			}
 			if largest[i] == nil || chunk.TotalUncompressedSize() > largest[i].TotalUncompressedSize() {
 				largest[i] = chunk
@@ -50,11 +51,12 @@ func (f *parquetFile) checkMemory(footer int64) error {
 		return total
 	}
 	budget := f.layout.Budget
-	if budget.Fits(need((*metadata.ColumnChunkMetaData).TotalUncompressedSize)) { // This needs no read.
-		return nil
+	if budget.Fits(2 * need((*metadata.ColumnChunkMetaData).TotalUncompressedSize)) { // This needs no read.
+		return true, nil
 	}
+	needed := need(f.firstPageBytes)
 	what := fmt.Sprintf("has %d columns, which are read side by side; name fewer with --select, or else it", len(f.leaves))
-	return budget.Check(need(f.firstPageBytes), what)
+	return budget.Fits(2 * needed), budget.Check(needed, what)
 }
 
 // firstPageBytes returns the size of a chunk's dictionary and first data page. A page of

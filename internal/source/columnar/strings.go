@@ -22,13 +22,9 @@ var errShortPage = errors.New("a page has fewer values than it should")
 //	        with a dictionary: a bit width, and runs of indexes into the
 //	        dictionary page, which is PLAIN
 type stringReader struct {
-	footer   *metadata.FileMetaData
-	leaf     int
 	optional bool
-	pages    *pageReader
+	pages    *columnPages
 
-	nextGroup     int
-	leftInGroup   int64    // values in the pages after the current one
 	starts        []uint32 // of the dictionary's entries, and then their end
 	page, entries *page    // the current one, and the dictionary's
 
@@ -156,24 +152,15 @@ func (r *stringReader) lookUpPacked(values [][]byte) (count int) {
 }
 
 func (r *stringReader) nextPage() error {
-	for r.leftInGroup <= 0 {
-		if r.nextGroup == r.footer.NumRowGroups() {
-			return errShortPage
-		}
-		chunk, err := r.footer.RowGroup(r.nextGroup).ColumnChunk(r.leaf)
-		if err != nil {
-			return err
-		}
-		r.pages.start(chunk)
-		r.nextGroup++
-		r.leftInGroup = chunk.NumValues()
-		r.starts = r.starts[:0]
-	}
 	r.page.release()
-	var header pageHeader
-	var err error
-	if header, r.page, err = r.pages.next(); err != nil {
-		return err
+	next := r.pages.next()
+	header := next.header
+	r.page = next.page
+	if next.err != nil {
+		return next.err
+	}
+	if next.startsGroup {
+		r.starts = r.starts[:0]
 	}
 	var levels []byte
 	data := r.page.data
@@ -198,7 +185,6 @@ func (r *stringReader) nextPage() error {
 		return nil
 	}
 	r.left = header.count
-	r.leftInGroup -= int64(header.count)
 	r.levels = runs{data: levels, width: 1}
 	r.plain = data
 	switch parquet.Encoding(header.encoding) {
@@ -236,6 +222,7 @@ func (r *stringReader) readDictionary(count int) error {
 }
 
 func (r *stringReader) release() {
+	r.pages.release()
 	r.page.release()
 	r.entries.release()
 	r.page, r.entries = nil, nil
