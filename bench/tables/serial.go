@@ -31,7 +31,7 @@ var steps = []step{
 	{"decoding Parquet's columns", regexp.MustCompile(`readLeaves`), false},
 	{"reading", regexp.MustCompile(`pipeline\.\(\*scheduler\)\.read\b`), true},
 	{"delivering to the sorter", regexp.MustCompile(`pipeline\.\(\*task\)\.deliver\b`), true},
-	{"sorting buckets", regexp.MustCompile(`(?s)radix\.sort\n.*radix\.sort\n|handOver`), false},
+	{"sorting buckets", regexp.MustCompile(`radix\.shareBuckets`), false},
 	{"the sort's first pass", regexp.MustCompile(`sorter\.radixSort`), true},
 	{"the job's own goroutine", regexp.MustCompile(`cli\.\(\*invocation\)\.run\n`), true},
 	{"compressing and writing blocks", regexp.MustCompile(`filewriter\.\(\*pipeline\)`), false},

@@ -27,10 +27,11 @@ const (
 //
 //	sorter      7/8 of the memory, or 1/2 beside streamed files
 //	open files  1/4, or 1/2 while streaming; half of the descriptors
-//	rows        1/32, shared by the threads
+//	rows        1/32, shared by the writers
 type budget struct {
 	memory        int64
 	threads       int
+	writers       int // the most ranges of rows that are written at once
 	descriptors   int
 	storageMemory int64 // what the storage holds for an open file
 	largestRecord int   // so far
@@ -41,6 +42,11 @@ func newBudget(options Options) budget {
 	limit := unix.Rlimit{Cur: math.MaxInt32}
 	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) // It fails only for an unknown resource.
 	b := budget{memory: options.Memory, threads: options.Threads, descriptors: int(min(limit.Cur, math.MaxInt32))}
+	b.writers = options.Threads
+	// A Replacement's scanners would expire while they wait for their turn.
+	if options.Replacement == nil && options.Threads > 1 {
+		b.writers *= 2
+	}
 	if options.Dir.Scheme() == storage.SchemeS3 {
 		b.storageMemory = s3FileMemory
 	}
@@ -63,20 +69,20 @@ func (b *budget) threadMemory() int64 {
 
 // mainSorter returns the options of the records' sorter. Its runs get about a quarter of the descriptors.
 func (b *budget) mainSorter(besideStreams bool) sorter.Options {
-	options := sorter.Options{Memory: b.memory / 8 * 7, Threads: b.threads, FanIn: max(b.descriptors/16, 2)}
+	options := sorter.Options{Memory: b.memory / 8 * 7, Threads: b.threads, Readers: b.writers, FanIn: max(b.descriptors/16, 2)}
 	if besideStreams {
 		options.Memory = b.memory / 2
 	}
 	return options
 }
 
-// rowSorter returns the options of a giant row's sorters, of which each thread has two.
+// rowSorter returns the options of a giant row's sorters, of which each writer has two.
 func (b *budget) rowSorter() sorter.Options {
-	return sorter.Options{Memory: b.row(), Threads: 1, FanIn: max(b.descriptors/64/b.threads, 2)}
+	return sorter.Options{Memory: b.row(), Threads: 1, FanIn: max(b.descriptors/64/b.writers, 2)}
 }
 
-// row is what each thread may hold of one row.
-func (b *budget) row() int64 { return max(b.memory/32/int64(b.threads), 32<<10) }
+// row is what each writer may hold of one row.
+func (b *budget) row() int64 { return max(b.memory/32/int64(b.writers), 32<<10) }
 
 // streamedFiles is how many files may be open while records come in.
 func (b *budget) streamedFiles() int { return b.filesWithin(max(b.memory/2, baseFileMemory)) }

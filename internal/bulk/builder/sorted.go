@@ -1,6 +1,7 @@
 package builder
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync/atomic"
@@ -9,10 +10,10 @@ import (
 	"github.com/hfilekit/hfilekit/internal/bulk/sorter"
 )
 
-// progressStep is how many bytes of records pass between two reports.
+// progressStep is how many bytes of records pass between two reports, which is also a writer's turn.
 const progressStep = 4 << 20
 
-// task is what one thread writes at a time: a range of rows, in some families.
+// task is what one writer takes at a time: a range of rows, in some families.
 type task struct {
 	span
 	families *familyGroup
@@ -21,11 +22,15 @@ type task struct {
 
 // writeSorted writes the sorter's records.
 func (b *Builder) writeSorted() error {
-	if err := b.sorter.Finish(); err != nil {
+	sampling := safego.NewGroup()
+	sampling.Go(func() error {
+		b.sample.sort()
+		return nil
+	})
+	if err := cmp.Or(b.sorter.Finish(), sampling.Wait()); err != nil {
 		return err
 	}
 	b.budget.collectAfter(b.budget.largestRecord)
-	b.sample.sort()
 	if len(b.result.Splits) == 0 && !b.options.Ascending {
 		var err error
 		if b.result.Splits, err = b.chooseSplits(); err != nil {
@@ -37,32 +42,38 @@ func (b *Builder) writeSorted() error {
 		spans = b.options.Replacement.spans(spans)
 	}
 
-	// Each group of families costs a pass over the records, so threads are given up before groups are made.
+	// Each group of families costs a pass over the records, so writers are given up before groups are made.
 	maxFiles := b.budget.sortedFiles()
 	groupSize := min(len(b.sorted.names), maxFiles)
-	threads := min(b.options.Threads, len(spans), maxFiles/groupSize)
+	writers := min(b.budget.writers, len(spans), maxFiles/groupSize)
 	groups := b.sortedGroups(groupSize)
 	tasks := make(chan task, len(groups)*len(spans))
 	for _, families := range groups {
 		for _, s := range spans {
-			fileThreads := min(s.threads(b.options.Threads), b.budget.fileThreads(threads*groupSize))
+			fileThreads := min(s.threads(b.options.Threads), b.budget.fileThreads(writers*groupSize))
 			tasks <- task{s, families, fileThreads}
 		}
 	}
 	close(tasks)
 
+	// The writers take turns on the threads, so that the last ones end together and no thread is idle.
+	turns := make(chan struct{}, b.options.Threads)
 	var done atomic.Int64
-	report := func(more int) {
+	endStep := func(more int) {
+		<-turns
+		turns <- struct{}{}
 		if b.options.OnProgress != nil {
 			b.options.OnProgress(done.Add(int64(more))/int64(len(groups)), b.sample.total)
 		}
 	}
 	workers, ctx := safego.WithContext(b.ctx)
-	for range threads {
+	for range writers {
 		workers.Go(func() error {
+			turns <- struct{}{}
+			defer func() { <-turns }()
 			reader := b.sorter.NewReader()
 			for t := range tasks {
-				if err := b.writeTask(ctx, reader, t, report); err != nil {
+				if err := b.writeTask(ctx, reader, t, endStep); err != nil {
 					return err
 				}
 			}
@@ -72,7 +83,7 @@ func (b *Builder) writeSorted() error {
 	return workers.Wait()
 }
 
-func (b *Builder) writeTask(ctx context.Context, reader *sorter.Reader, t task, report func(bytes int)) error {
+func (b *Builder) writeTask(ctx context.Context, reader *sorter.Reader, t task, endStep func(bytes int)) error {
 	w := newRowWriter(ctx, b, t.families, fmt.Sprintf("%06d%d", t.region, t.part), t.threads)
 	defer w.abort()
 	if b.options.Replacement != nil {
@@ -87,7 +98,7 @@ func (b *Builder) writeTask(ctx context.Context, reader *sorter.Reader, t task, 
 	err := reader.Read(ctx, t.start, t.stop, func(row, cells []byte) error {
 		unreported += len(row) + len(cells)
 		if unreported >= progressStep {
-			report(unreported)
+			endStep(unreported)
 			unreported = 0
 			b.budget.collectAfter(len(cells))
 		}

@@ -23,7 +23,7 @@ const (
 	minRadixEntries = 48
 	// Keys that agree this far are compared whole, which bounds the recursion.
 	maxRadixDepth = 128
-	// Below this many entries, a bucket is not worth a goroutine.
+	// Below this many entries, some buckets are not worth a goroutine.
 	minParallelEntries = 1 << 13
 )
 
@@ -87,22 +87,40 @@ func (r radix) sort(entries, scratch []entry, depth int) {
 		return
 	}
 
-	start := 0
-	for _, end := range distribute(entries, scratch, max(bits.Len64(differing)-8, 0)) {
-		bucket, bucketScratch := entries[start:end], scratch[start:end]
-		start = end
-		if len(bucket) > 1 && (len(bucket) < minParallelEntries || !r.handOver(bucket, bucketScratch, depth)) {
-			r.sort(bucket, bucketScratch, depth)
-		}
+	ends := distribute(entries, scratch, max(bits.Len64(differing)-8, 0))
+	if len(entries) < minParallelEntries {
+		r.sortBuckets(entries, scratch, depth, 0, ends[:])
+	} else {
+		r.shareBuckets(entries, scratch, depth, 0, slices.Clone(ends[:]))
 	}
 }
 
-// handOver gives entries to an idle thread, if there is one.
-func (r radix) handOver(entries, scratch []entry, depth int) bool {
-	return r.workers.TryGo(func() error {
-		r.sort(entries, scratch, depth)
+// sortBuckets sorts each of the buckets that lie from start on.
+func (r radix) sortBuckets(entries, scratch []entry, depth, start int, ends []int) {
+	for _, end := range ends {
+		if end-start > 1 {
+			r.sort(entries[start:end], scratch[start:end], depth)
+		}
+		start = end
+	}
+}
+
+// shareBuckets is sortBuckets that gives half of the buckets to an idle thread, whenever there is one.
+func (r radix) shareBuckets(entries, scratch []entry, depth, start int, ends []int) {
+	half := len(ends) / 2
+	if half == 0 || ends[len(ends)-1]-start < minParallelEntries {
+		r.sortBuckets(entries, scratch, depth, start, ends)
+		return
+	}
+	sortSecondHalf := func() error {
+		r.shareBuckets(entries, scratch, depth, ends[half-1], ends[half:])
 		return nil
-	})
+	}
+	handedOver := r.workers.TryGo(sortSecondHalf)
+	r.shareBuckets(entries, scratch, depth, start, ends[:half])
+	if !handedOver {
+		_ = sortSecondHalf() // It never fails.
+	}
 }
 
 // distribute orders entries by the 8 bits at shift, and returns where each bucket ends.

@@ -22,9 +22,10 @@ const (
 
 // Options configure a Sorter.
 type Options struct {
-	Memory  int64  // the budget in bytes, for the buffers and for Threads readers
+	Memory  int64  // the budget in bytes, for the buffers and the readers
 	TempDir string // empty means the system's
 	Threads int    // at least 1
+	Readers int    // at once; by default Threads
 	// FanIn is how many runs of one size are merged into a larger one, which bounds
 	// the open files and the readers' buffers. It is from 2 to 64, and 64 by default.
 	FanIn int
@@ -150,7 +151,7 @@ func (s *Sorter) Finish() error {
 
 // NewReader returns a reader of all the pairs, after Finish. Each goroutine needs its own.
 func (s *Sorter) NewReader() *Reader {
-	return newReader(s.runs, s.sorted, s.readerMemory()/s.options.Threads)
+	return newReader(s.runs, s.sorted, s.readerMemory()/cmp.Or(s.options.Readers, s.options.Threads))
 }
 
 // Close frees the memory and the disk. Readers, and what they returned, must not be used afterwards.
