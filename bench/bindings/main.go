@@ -113,7 +113,7 @@ func (b *bench) eachShape(compare func([]keyvalue.Cell) ([]float64, error)) (mea
 func (b *bench) c() error {
 	mean, err := b.eachShape(func(cells []keyvalue.Cell) (ratios []float64, err error) {
 		for _, options := range settings {
-			times, err := measure.Fastest(*rounds, func() (time.Duration, error) {
+			times, err := measure.Medians(*rounds, func() (time.Duration, error) {
 				if _, err := b.writeInGo(cells, options); err != nil { // to warm up, as the C program does
 					return 0, err
 				}

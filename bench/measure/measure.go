@@ -43,16 +43,6 @@ func Process(cmd *exec.Cmd) (Usage, error) {
 // Medians runs the contestants in turn, rounds times, so that a slow period of
 // the machine falls on all alike. It returns each one's median time.
 func Medians(rounds int, contestants ...func() (time.Duration, error)) ([]time.Duration, error) {
-	return ranked(rounds/2, rounds, contestants)
-}
-
-// Fastest is Medians with each one's best time. It suits runs that are shorter
-// than the slow periods of a shared machine, whose medians would fall in different ones.
-func Fastest(rounds int, contestants ...func() (time.Duration, error)) ([]time.Duration, error) {
-	return ranked(0, rounds, contestants)
-}
-
-func ranked(rank, rounds int, contestants []func() (time.Duration, error)) ([]time.Duration, error) {
 	times := make([][]time.Duration, len(contestants))
 	for range rounds {
 		for i, run := range contestants {
@@ -63,12 +53,11 @@ func ranked(rank, rounds int, contestants []func() (time.Duration, error)) ([]ti
 			times[i] = append(times[i], took)
 		}
 	}
-	picked := make([]time.Duration, len(times))
+	medians := make([]time.Duration, len(times))
 	for i := range times {
-		slices.Sort(times[i])
-		picked[i] = times[i][rank]
+		medians[i] = Median(times[i])
 	}
-	return picked, nil
+	return medians, nil
 }
 
 // Pair is the median times of two contestants, and the median of their ratios, first over second.

@@ -10,13 +10,15 @@ import (
 
 	"github.com/hfilekit/hfilekit/bench/measure"
 	"github.com/hfilekit/hfilekit/hfile"
+	"github.com/hfilekit/hfilekit/internal/format/codec"
 	"github.com/hfilekit/hfilekit/interop/judge"
 	"github.com/hfilekit/hfilekit/keyvalue"
 )
 
-// result is the best times of one workload under one setting.
+// result is the median times of one workload under one setting.
 type result struct {
 	name                         string
+	codec                        codec.Codec
 	cells                        int
 	theirWrite, write, oneThread time.Duration
 	theirScan, scan, verify      time.Duration
@@ -48,18 +50,19 @@ func compare(hbase *judge.Judge, dir, name string, cells []keyvalue.Cell, s sett
 		func() (time.Duration, error) { return writeBytes(raw, ours) },
 	}
 	for start := time.Now(); time.Since(start) < 2*time.Second; { // until the JIT has done its work
-		if _, err := measure.Medians(1, contestants[:4]...); err != nil {
+		if _, err := measure.Medians(1, contestants[0], contestants[1], contestants[3]); err != nil {
 			return result{}, err
 		}
 	}
-	t, err := measure.Fastest(*rounds, contestants...)
+	t, err := measure.Medians(cmp.Or(*rounds, s.rounds), contestants...)
 	theirFile, theirErr := os.Stat(theirs)
 	ourFile, ourErr := os.Stat(ours)
 	if err := cmp.Or(err, theirErr, ourErr); err != nil {
 		return result{}, err
 	}
 	return result{
-		name: name, cells: len(cells), theirWrite: t[0], write: t[1], oneThread: t[2], theirScan: t[3], scan: t[4], verify: t[5],
+		name: name, codec: s.codec, cells: len(cells),
+		theirWrite: t[0], write: t[1], oneThread: t[2], theirScan: t[3], scan: t[4], verify: t[5],
 		parts: parts{t[6], t[7], t[8]}, size: float64(ourFile.Size()) / float64(theirFile.Size()),
 	}, nil
 }

@@ -53,11 +53,20 @@ func compress(c codec.Codec, blocks [][]byte) (took time.Duration) {
 	if c == codec.None {
 		return 0
 	}
+	const batchSize = 256 << 10 // as in the writer
 	var in, out []byte
-	for _, block := range blocks {
-		in = append(in[:0], block...)
+	for len(blocks) > 0 {
+		var fresh [][]byte
+		for in = in[:0]; len(in) < batchSize && len(blocks) > 0; blocks = blocks[1:] {
+			in = append(in, blocks[0]...)
+			fresh = append(fresh, in[len(in)-len(blocks[0]):])
+		}
 		start := time.Now()
-		out = c.Compress(out[:0], in)
+		batch := c.Batch(fresh)
+		for range fresh {
+			out = batch.AppendNext(out[:0])
+		}
+		batch.Release()
 		took += time.Since(start)
 	}
 	return took

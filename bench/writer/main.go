@@ -18,25 +18,26 @@ import (
 )
 
 var (
-	megabytes = flag.Int("mb", 64, "about how many MB of cells each file holds")
-	rounds    = flag.Int("rounds", 9, "how many timings the best is taken of")
+	megabytes = flag.Int("mb", 128, "about how many MB of cells each file holds")
+	rounds    = flag.Int("rounds", 0, "how many timings each median is taken of; 0 for 3 to 9, by the codec")
 	only      = flag.String("only", "", "run only the cases whose name contains this")
 	chartPath = flag.String("chart", "", "draw the results in this SVG file")
 )
 
 type setting struct {
 	hfile.Options
-	codec codec.Codec
+	codec  codec.Codec
+	rounds int // fewer where a timing takes long, and so varies less
 }
 
 var settings = []setting{
-	{},
-	{hfile.Options{Compression: hfile.Gzip}, codec.Gzip},
-	{hfile.Options{Compression: hfile.Snappy}, codec.Snappy},
-	{hfile.Options{Compression: hfile.LZ4}, codec.LZ4},
-	{hfile.Options{Compression: hfile.Zstd, ZstdFraming: hfile.ZstdBlock}, codec.ZstdBlock},
-	{hfile.Options{Encoding: hfile.FastDiff}, codec.None},
-	{hfile.Options{Encoding: hfile.FastDiff, Compression: hfile.Snappy}, codec.Snappy},
+	{hfile.Options{}, codec.None, 9},
+	{hfile.Options{Compression: hfile.Gzip}, codec.Gzip, 3},
+	{hfile.Options{Compression: hfile.Snappy}, codec.Snappy, 5},
+	{hfile.Options{Compression: hfile.LZ4}, codec.LZ4, 5},
+	{hfile.Options{Compression: hfile.Zstd, ZstdFraming: hfile.ZstdBlock}, codec.ZstdBlock, 5},
+	{hfile.Options{Encoding: hfile.FastDiff}, codec.None, 9},
+	{hfile.Options{Encoding: hfile.FastDiff, Compression: hfile.Snappy}, codec.Snappy, 5},
 }
 
 func main() {
@@ -102,9 +103,18 @@ func judgeAll(results []result) {
 		}
 		return ratios
 	}
-	measure.AtLeast("writer against HBase's, geometric mean", measure.GeometricMean(each(writeGain)), 2.6)
+	measure.AtLeast("writer against HBase's, geometric mean", measure.GeometricMean(each(writeGain)), 3)
 	measure.AtLeast("writer against HBase's, worst case", slices.Min(each(writeGain)), 1)
-	measure.AtLeast("with one thread, geometric mean", measure.GeometricMean(each(oneThreadGain)), 1.4)
+	measure.AtLeast("with one thread, geometric mean", measure.GeometricMean(each(oneThreadGain)), 1.7)
+	var fastCodecs []float64
+	for _, r := range results {
+		if r.codec == codec.Snappy || r.codec == codec.LZ4 {
+			fastCodecs = append(fastCodecs, oneThreadGain(r))
+		}
+	}
+	if len(fastCodecs) > 0 {
+		measure.AtLeast("with one thread, worst case of Snappy and LZ4", slices.Min(fastCodecs), 1)
+	}
 	measure.AtMost("writer's time against the floor, worst case", slices.Max(each(overFloor)), 1.25)
 	measure.AtLeast("scanner against HBase's, worst case", slices.Min(each(scanGain)), 1)
 	measure.AtLeast("verify against HBase's scanner, worst case", slices.Min(each(verifyGain)), 1)
