@@ -54,6 +54,7 @@ func compress(c codec.Codec, blocks [][]byte) (took time.Duration) {
 		return 0
 	}
 	const batchSize = 256 << 10 // as in the writer
+	c = c.TunedTo(blocks[0])
 	var in, out []byte
 	for len(blocks) > 0 {
 		var fresh [][]byte

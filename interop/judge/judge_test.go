@@ -183,16 +183,16 @@ func TestBlocksLargerThanTheJavaCodecsBuffers(t *testing.T) {
 	}
 }
 
-// Small blocks go to the libraries. These go to our own encoders.
+// Small blocks go to the libraries. These go to our own encoders, and are enough for gzip to be tuned.
 func TestHBaseReadsLargeBlocksOfNoiseAndRepeats(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
-	cells := make([]keyvalue.Cell, 120)
+	cells := make([]keyvalue.Cell, 250)
 	for i := range cells {
 		value := codectest.Repetitive(r, r.IntN(2<<r.IntN(18)))
 		cells[i] = keyvalue.Cell{Row: []byte{byte(i)}, Family: []byte("f"), Type: keyvalue.Put, Value: value}
 	}
 	j := hbaseWith(t, cells)
-	for _, compression := range []hfile.Compression{hfile.Snappy, hfile.LZ4, hfile.Zstd} {
+	for _, compression := range compressions[1:] {
 		for _, blockSize := range []int{8 << 10, 64 << 10} {
 			options := hfile.Options{Compression: compression, ZstdFraming: hfile.ZstdBlock, BlockSize: blockSize}
 			t.Run(fmt.Sprint(compression, "/", blockSize), func(t *testing.T) { requireHBaseReads(t, j, cells, options) })

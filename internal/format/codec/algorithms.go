@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"github.com/golang/snappy"
-	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
 )
@@ -24,15 +23,13 @@ const zstdMaxWindow = 128 << 20
 // The constructors below fail only on bad options, and these are constant.
 var (
 	lz4Compressors = sync.Pool{New: func() any { return new(lz4.Compressor) }}
-	gzipReaders    = sync.Pool{New: func() any { return new(gzip.Reader) }}
-	gzipWriters    = sync.Pool{New: func() any {
-		w, _ := gzip.NewWriterLevel(nil, 5)
-		return w
-	}}
-	// Blocks have checksums of their own, so frames go without.
-	zstdEncoders = sync.Pool{New: func() any {
-		e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
-			zstd.WithEncoderCRC(false), zstd.WithZeroFrames(true), zstd.WithWindowSize(1<<20))
+	zstdEncoders   = sync.Pool{New: func() any {
+		e, _ := zstd.NewWriter(nil,
+			zstd.WithWindowSize(1<<20), // Before the level, which would else split a block just over 64 KiB in two.
+			zstd.WithEncoderLevel(zstd.SpeedFastest),
+			zstd.WithAllLitEntropyCompression(true), // or a block of hex or base64 would not shrink at all
+			zstd.WithEncoderCRC(false),              // Blocks have checksums of their own.
+			zstd.WithEncoderConcurrency(1), zstd.WithZeroFrames(true))
 		return e
 	}}
 	zstdDecoders = sync.Pool{New: func() any {
@@ -69,25 +66,6 @@ func decompressLZ4(dst, src []byte, limit int) ([]byte, error) {
 	dst = slices.Grow(dst, limit)
 	n, err := lz4.UncompressBlock(src, dst[len(dst):len(dst)+limit])
 	return dst[:len(dst)+n], err
-}
-
-func compressGzip(dst, src []byte) []byte {
-	w := gzipWriters.Get().(*gzip.Writer)
-	defer gzipWriters.Put(w)
-	out := bytes.NewBuffer(dst)
-	w.Reset(out)
-	_, _ = w.Write(src) // A bytes.Buffer takes every write.
-	_ = w.Close()
-	return out.Bytes()
-}
-
-func decompressGzip(dst, src []byte, limit int) ([]byte, error) {
-	r := gzipReaders.Get().(*gzip.Reader)
-	defer gzipReaders.Put(r)
-	if err := r.Reset(bytes.NewReader(src)); err != nil {
-		return dst, err
-	}
-	return appendStream(dst, r, limit)
 }
 
 func compressZstd(dst, src []byte) []byte {

@@ -37,8 +37,8 @@ func (b *Batch) AppendNext(dst []byte) []byte {
 	src := b.blocks[0]
 	b.blocks = b.blocks[1:]
 	switch b.codec {
-	case Gzip:
-		return compressGzip(dst, src)
+	case Gzip, gzipFaster, gzipFastest:
+		return compressGzip(dst, src, gzipWriters[b.codec])
 	case Snappy:
 		return b.compressLZ(dst, src, &snappyFormat)
 	case LZ4:

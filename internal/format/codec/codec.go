@@ -20,6 +20,10 @@ const (
 	LZ4
 	ZstdPlain // plain frames, for Hadoop's native codec
 	ZstdBlock // Hadoop's block framing, for HBase's ZstdCodec
+
+	// Variants of Gzip from TunedTo, only for compressing.
+	gzipFaster
+	gzipFastest
 )
 
 // Compress appends src, compressed, to dst.

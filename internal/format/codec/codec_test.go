@@ -3,6 +3,8 @@ package codec_test
 import (
 	"bytes"
 	"encoding/binary"
+	"encoding/hex"
+	"fmt"
 	"math/rand/v2"
 	"testing"
 
@@ -56,5 +58,29 @@ func TestZstdsFramingShowsInTheBlock(t *testing.T) {
 		if got := codec.ZstdOf(c.Compress(nil, []byte("text")), 4); got != c {
 			t.Errorf("codec %d is taken for %d", c, got)
 		}
+	}
+}
+
+func TestTuningKeepsGzipWhereItsVariantsCompressWorse(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	var records []byte
+	for len(records) < 32<<10 {
+		records = fmt.Appendf(records, `{"id":%d,"price":%d.%02d,"paid":%t},`, len(records), r.IntN(90), r.IntN(100), r.IntN(2) == 0)
+	}
+	if tuned := codec.Gzip.TunedTo(records); tuned != codec.Gzip {
+		t.Errorf("records get the variant %d", tuned)
+	}
+	plain := noise(5000)
+	tuned := codec.Gzip.TunedTo(plain)
+	got, err := codec.Gzip.Decompress(nil, tuned.Compress(nil, plain), len(plain))
+	if tuned == codec.Gzip || err != nil || !bytes.Equal(got, plain) {
+		t.Errorf("noise gets the variant %d, and %d bytes come back (%v)", tuned, len(got), err)
+	}
+}
+
+func TestZstdShrinksTextWithoutRepeats(t *testing.T) {
+	plain := hex.AppendEncode(nil, noise(8<<10))
+	if size := len(codec.ZstdPlain.Compress(nil, plain)); size > len(plain)*55/100 {
+		t.Errorf("%d hex digits take %d bytes", len(plain), size)
 	}
 }

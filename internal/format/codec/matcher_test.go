@@ -7,8 +7,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/golang/snappy"
-
 	"github.com/hfilekit/hfilekit/internal/format/codec/codectest"
 )
 
@@ -101,16 +99,6 @@ func TestTheLibrariesDecodeABatchAndItEqualsItsBlocksOneByOne(t *testing.T) {
 				}
 			}
 			batch.Release()
-		}
-	})
-}
-
-func TestTheLibraryDecodesUnframedSnappy(t *testing.T) {
-	eachBatch(func(seed uint64, blocks [][]byte) {
-		plain := bytes.Join(blocks, nil)
-		packed, kept := bytes.CutPrefix(AppendSnappy([]byte("before"), plain), []byte("before"))
-		if got, err := snappy.Decode(nil, packed); !kept || err != nil || !bytes.Equal(got, plain) {
-			t.Fatalf("seed %d: %d bytes do not come back (%v)", seed, len(plain), err)
 		}
 	})
 }

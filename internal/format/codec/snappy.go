@@ -3,7 +3,6 @@ package codec
 import (
 	"encoding/binary"
 	"math/bits"
-	"slices"
 )
 
 // Snappy's format is the uncompressed size as a uvarint, and then elements. The low two bits of
@@ -18,23 +17,6 @@ const (
 )
 
 var snappyFormat = lzFormat{compressSnappy, appendSnappySize, appendSnappySequence, putSnappyMatches}
-
-// AppendSnappy appends src as one Snappy block, without Hadoop's framing.
-func AppendSnappy(dst, src []byte) []byte {
-	if !isSearched(src) {
-		return compressSnappy(dst, src)
-	}
-	m := matchers.Get().(*matcher)
-	defer m.release()
-	// Equal pieces keep the lanes busy. No match crosses from one to the next, so they are not small.
-	pieces := min(laneCount*(1+len(src)/(laneCount*chunkSize)), max(1, len(src)/maxOffset))
-	m.queue = slices.AppendSeq(m.queue, slices.Chunk(src, 1+len(src)/pieces))
-	dst = appendSnappySize(dst, len(src))
-	for range m.queue {
-		dst = snappyFormat.appendSequences(dst, m.next())
-	}
-	return dst
-}
 
 func appendSnappySize(dst []byte, size int) []byte { return binary.AppendUvarint(dst, uint64(size)) }
 

@@ -113,7 +113,7 @@ func (p *pipeline) compressNext() bool {
 	p.claimed++
 	p.compressing++
 	p.unlocked(func() error {
-		s.blocks = s.segment.compress(p.output.codec)
+		s.blocks = s.segment.compress()
 		return nil
 	})
 	s.ready = true

@@ -17,6 +17,7 @@ type segment struct {
 	compressed []byte
 	keys       []byte // the blocks' index keys
 	blocks     []dataBlock
+	codec      codec.Codec
 }
 
 type dataBlock struct {
@@ -45,8 +46,8 @@ func reserve(b []byte, size int) []byte {
 }
 
 // compress returns the buffer that holds the blocks, ready to be sealed.
-func (s *segment) compress(c codec.Codec) []byte {
-	if c == codec.None {
+func (s *segment) compress() []byte {
+	if s.codec == codec.None {
 		for _, block := range s.blocks {
 			block.SumLaterChunks(s.raw)
 		}
@@ -60,7 +61,7 @@ func (s *segment) compress(c codec.Codec) []byte {
 	for i, block := range s.blocks {
 		payloads[i] = block.Payload(s.raw)
 	}
-	batch := c.Batch(payloads)
+	batch := s.codec.Batch(payloads)
 	defer batch.Release()
 	for i, payload := range payloads {
 		start := len(s.compressed)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hfilekit/hfilekit/internal/base/atomicfile"
 	"github.com/hfilekit/hfilekit/internal/base/unsafebytes"
+	"github.com/hfilekit/hfilekit/internal/format/codec"
 	"github.com/hfilekit/hfilekit/internal/format/datablock"
 	"github.com/hfilekit/hfilekit/internal/format/layout"
 	"github.com/hfilekit/hfilekit/keyvalue"
@@ -17,6 +18,12 @@ import (
 
 // maxPayloadSize keeps a block within an int32 after checksums and a compression that expands it.
 const maxPayloadSize = math.MaxInt32 - 1<<27
+
+// The codec is tuned after so many bytes, which keeps the cost away from small files, and then at this interval.
+const (
+	firstTuning    = 1 << 20
+	tuningInterval = 32 << 20
+)
 
 // Writer writes one HFile. hfile.Writer is this type without AppendRow, and documents the other methods.
 type Writer struct {
@@ -30,9 +37,11 @@ type Writer struct {
 	stats      layout.CellStats
 	info       layout.FileInfo
 	pipeline   *pipeline
-	segment    *segment // takes the cells
-	blockStart int      // of the open block, in the segment
-	submitted  int64    // the bytes of the earlier segments
+	segment    *segment    // takes the cells
+	blockStart int         // of the open block, in the segment
+	submitted  int64       // the bytes of the earlier segments
+	codec      codec.Codec // as last tuned
+	nextTuning int64       // the value of submitted for that
 }
 
 // Create starts a file on local disk, which gets its name in Close.
@@ -55,6 +64,9 @@ func New(out io.Writer, options Config) *Writer {
 		stats:    layout.NewCellStats(),
 		info:     bulkFileInfo(options),
 		pipeline: newPipeline(newOutput(out, options), options),
+
+		codec:      options.Codec,
+		nextTuning: firstTuning,
 	}
 	w.segment = w.pipeline.current()
 	w.fastPaths = w.encoder.HasFastPaths() && options.Bloom != layout.BloomRowCol
@@ -182,9 +194,20 @@ func (w *Writer) endBlock(next *keyvalue.Cell) {
 	s.raw, block.Extent = layout.ReserveChecksums(s.raw, w.blockStart, len(s.raw)-w.blockStart-layout.HeaderSize)
 	s.blocks = append(s.blocks, block)
 	if last || len(s.raw) >= segmentSize {
+		w.tuneCodec(s)
+		s.codec = w.codec
 		w.submitted += int64(len(s.raw))
 		w.err = w.pipeline.submit(!last && len(next.Value) > hugeExcess)
 		w.segment = w.pipeline.current()
+	}
+}
+
+// tuneCodec tries the codec's variants on a block now and then. It runs here, and not
+// on a worker, so that the file's bytes do not depend on the number of threads.
+func (w *Writer) tuneCodec(s *segment) {
+	if w.submitted >= w.nextTuning {
+		w.codec = w.options.Codec.TunedTo(s.blocks[0].Payload(s.raw))
+		w.nextTuning = w.submitted + tuningInterval
 	}
 }
 
