@@ -17,6 +17,7 @@ import (
 
 	"github.com/hfilekit/hfilekit/hfile"
 	"github.com/hfilekit/hfilekit/internal/format/celltest"
+	"github.com/hfilekit/hfilekit/internal/format/codec/codectest"
 	"github.com/hfilekit/hfilekit/keyvalue"
 )
 
@@ -92,6 +93,22 @@ func TestBytesDoNotDependOnThreadsOrBatching(t *testing.T) {
 			if !bytes.Equal(file.Bytes(), want) {
 				t.Errorf("%+v: the bytes differ from those with one thread", options)
 			}
+		}
+	}
+}
+
+func TestBytesDoNotDependOnThreadsOnceTheCodecIsTuned(t *testing.T) {
+	if testing.Short() {
+		t.Skip("compresses megabytes")
+	}
+	cells := codectest.Cells(2)
+	for _, compression := range []hfile.Compression{hfile.Gzip, hfile.Zstd} {
+		options := hfile.Options{Compression: compression, ZstdFraming: hfile.ZstdPlain, Threads: 1, Created: time.UnixMilli(1)}
+		want := celltest.Encode(t, cells, options)
+		celltest.RequireFile(t, want, cells)
+		options.Threads = 4
+		if !bytes.Equal(celltest.Encode(t, cells, options), want) {
+			t.Errorf("%s: the bytes differ from those with one thread", compression)
 		}
 	}
 }

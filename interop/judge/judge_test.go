@@ -183,14 +183,9 @@ func TestBlocksLargerThanTheJavaCodecsBuffers(t *testing.T) {
 	}
 }
 
-// Small blocks go to the libraries. These go to our own encoders, and are enough for gzip to be tuned.
+// Small blocks go to the libraries, and these to our own encoders.
 func TestHBaseReadsLargeBlocksOfNoiseAndRepeats(t *testing.T) {
-	r := rand.New(rand.NewPCG(1, 2))
-	cells := make([]keyvalue.Cell, 250)
-	for i := range cells {
-		value := codectest.Repetitive(r, r.IntN(2<<r.IntN(18)))
-		cells[i] = keyvalue.Cell{Row: []byte{byte(i)}, Family: []byte("f"), Type: keyvalue.Put, Value: value}
-	}
+	cells := codectest.Cells(1)
 	j := hbaseWith(t, cells)
 	for _, compression := range compressions[1:] {
 		for _, blockSize := range []int{8 << 10, 64 << 10} {

@@ -88,8 +88,7 @@ func decompressZstd(dst, src []byte, limit int) ([]byte, error) {
 
 // ZstdOf tells the framing of a zstd block of size bytes, which no header records.
 func ZstdOf(src []byte, size int) Codec {
-	const frameMagic = 0x28B52FFD
-	if len(src) >= 4 && binary.BigEndian.Uint32(src) == frameMagic && size != frameMagic {
+	if len(src) >= 4 && binary.BigEndian.Uint32(src) == zstdMagic && size != zstdMagic {
 		return ZstdPlain
 	}
 	return ZstdBlock

@@ -21,9 +21,12 @@ const (
 	ZstdPlain // plain frames, for Hadoop's native codec
 	ZstdBlock // Hadoop's block framing, for HBase's ZstdCodec
 
-	// Variants of Gzip from TunedTo, only for compressing.
+	// The variants that TunedTo returns. They only compress.
 	gzipFaster
 	gzipFastest
+	zstdPlainFaster
+	zstdBlockFaster
+	codecCount
 )
 
 // Compress appends src, compressed, to dst.

@@ -61,20 +61,26 @@ func TestZstdsFramingShowsInTheBlock(t *testing.T) {
 	}
 }
 
-func TestTuningKeepsGzipWhereItsVariantsCompressWorse(t *testing.T) {
+func TestTuningTakesAVariantOnlyWhereItCompressesAsWell(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	var records []byte
 	for len(records) < 32<<10 {
-		records = fmt.Appendf(records, `{"id":%d,"price":%d.%02d,"paid":%t},`, len(records), r.IntN(90), r.IntN(100), r.IntN(2) == 0)
+		records = fmt.Appendf(records, `{"id":%d,"price":%d.%02d,"paid":%t},`,
+			len(records), r.IntN(90), r.IntN(100), r.IntN(2) == 0)
 	}
-	if tuned := codec.Gzip.TunedTo(records); tuned != codec.Gzip {
-		t.Errorf("records get the variant %d", tuned)
+	for _, c := range all {
+		for _, sample := range [][]byte{records, noise(10 << 10), nil} {
+			packed := c.TunedTo(sample).Compress(nil, sample)
+			if usual := len(c.Compress(nil, sample)); len(packed) > usual*1045/1000 {
+				t.Errorf("codec %d takes %d bytes, and tuned %d", c, usual, len(packed))
+			}
+			if got, err := c.Decompress(nil, packed, len(sample)); err != nil || !bytes.Equal(got, sample) {
+				t.Errorf("codec %d, tuned: %d bytes do not come back (%v)", c, len(sample), err)
+			}
+		}
 	}
-	plain := noise(5000)
-	tuned := codec.Gzip.TunedTo(plain)
-	got, err := codec.Gzip.Decompress(nil, tuned.Compress(nil, plain), len(plain))
-	if tuned == codec.Gzip || err != nil || !bytes.Equal(got, plain) {
-		t.Errorf("noise gets the variant %d, and %d bytes come back (%v)", tuned, len(got), err)
+	if codec.Gzip.TunedTo(records) != codec.Gzip || codec.Gzip.TunedTo(noise(5000)) == codec.Gzip {
+		t.Error("gzip should keep its level for records, and lower it for noise")
 	}
 }
 

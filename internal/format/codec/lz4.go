@@ -9,7 +9,7 @@ package codec
 //	          the rest of length-4, likewise
 const lz4TokenMax = 15
 
-var lz4Format = lzFormat{compressLZ4, func(dst []byte, _ int) []byte { return dst }, appendLZ4Sequence, putLZ4Matches}
+var lz4Format = lzFormat{appendLZ4Sequence, putLZ4Matches}
 
 func appendLZ4Sequence(dst, literals []byte, length, offset int) []byte {
 	dst = append(dst, byte(min(len(literals), lz4TokenMax)<<4|min(max(length-minMatch, 0), lz4TokenMax)))

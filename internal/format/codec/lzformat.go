@@ -2,12 +2,8 @@ package codec
 
 import "slices"
 
-// lzFormat is a way to write matches down.
+// lzFormat is a way to write matches down in whole bytes.
 type lzFormat struct {
-	// library compresses what the matcher does not.
-	library func(dst, src []byte) []byte
-	// header appends what comes before the first sequence of that many bytes.
-	header func(dst []byte, size int) []byte
 	// sequence appends literals, and then a match unless its length is 0.
 	sequence func(dst, literals []byte, length, offset int) []byte
 	// put is sequence in assembly, for the matches after block[:done] until one is too large for it.

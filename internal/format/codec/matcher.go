@@ -5,7 +5,7 @@ import (
 	"sync"
 )
 
-// The matcher is the LZ77 search that Snappy and LZ4 share. A greedy search of one block spends its
+// The matcher is the LZ77 search of Snappy, LZ4 and zstd. A greedy search of one block spends its
 // time on mispredicted branches, and without branches on waiting for each step's loads. So this one
 // has almost no branches, and takes steps in several blocks in turn, which the processor overlaps.
 // What it finds in a block does not depend on the other blocks.
@@ -27,7 +27,7 @@ const (
 	// A shorter block is left to the libraries, as it does not pay for clearing the table.
 	minSearched = 8 << 10
 
-	// LZ4's rules for a block's end. They cost Snappy a few bytes.
+	// LZ4's rules for a block's end. They cost the others a few bytes.
 	lastMatchMargin = 12 // no match starts nearer to it
 	lastLiterals    = 5  // no match ends nearer to it
 )

@@ -12,9 +12,9 @@ import (
 
 // eachBatch calls check with seeded lists of blocks.
 func eachBatch(check func(seed uint64, blocks [][]byte)) {
-	seeds, sizes := 60, []int{0, minSearched, minSearched, 20 << 10, 1 << 16, 80 << 10, chunkSize, chunkSize + minSearched}
+	seeds, sizes := 60, []int{0, minSearched, minSearched, 20 << 10, 1 << 16, 80 << 10, zstdMaxBlock, chunkSize, chunkSize + minSearched}
 	if testing.Short() {
-		seeds, sizes = 8, sizes[:6]
+		seeds, sizes = 5, sizes[:6]
 	}
 	for seed := range uint64(seeds) {
 		r := rand.New(rand.NewPCG(seed, 0))
@@ -83,12 +83,13 @@ func checkLZ4End(t *testing.T, seed uint64, packed []byte, size int) {
 }
 
 func TestTheLibrariesDecodeABatchAndItEqualsItsBlocksOneByOne(t *testing.T) {
+	formats := map[Codec]Codec{Snappy: Snappy, LZ4: LZ4, zstdPlainFaster: ZstdPlain, zstdBlockFaster: ZstdBlock}
 	eachBatch(func(seed uint64, blocks [][]byte) {
-		for _, c := range []Codec{Snappy, LZ4} {
+		for c, format := range formats {
 			batch := c.Batch(blocks)
 			for i, block := range blocks {
 				packed := batch.AppendNext(nil)
-				if got, err := c.Decompress(nil, packed, len(block)); err != nil || !bytes.Equal(got, block) {
+				if got, err := format.Decompress(nil, packed, len(block)); err != nil || !bytes.Equal(got, block) {
 					t.Fatalf("seed %d, codec %d: block %d does not come back (%v)", seed, c, i, err)
 				}
 				if !bytes.Equal(packed, c.Compress(nil, slices.Clip(block))) {
@@ -110,7 +111,7 @@ func TestTheAssemblyAgreesWithItsPlainTwinsAndKeepsToItsRoom(t *testing.T) {
 	eachBatch(func(seed uint64, blocks [][]byte) {
 		m := matchers.Get().(*matcher)
 		defer m.release()
-		m.queue = slices.DeleteFunc(blocks, func(block []byte) bool { return !isSearched(block) })
+		m.queue = slices.DeleteFunc(blocks, func(block []byte) bool { return len(block) < minSearched })
 		for i, block := range m.queue {
 			l := m.next()
 			if !slices.Equal(l.matches, plainMatches(block)) {

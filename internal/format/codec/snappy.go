@@ -16,9 +16,11 @@ const (
 	snappyMaxCopy        = 64
 )
 
-var snappyFormat = lzFormat{compressSnappy, appendSnappySize, appendSnappySequence, putSnappyMatches}
+var snappyFormat = lzFormat{appendSnappySequence, putSnappyMatches}
 
-func appendSnappySize(dst []byte, size int) []byte { return binary.AppendUvarint(dst, uint64(size)) }
+func appendSnappyBlock(dst []byte, l *lane) []byte {
+	return snappyFormat.appendSequences(binary.AppendUvarint(dst, uint64(len(l.block))), l)
+}
 
 func appendSnappySequence(dst, literals []byte, length, offset int) []byte {
 	if last := len(literals) - 1; last >= snappyMaxTagLiterals {

@@ -4,6 +4,8 @@ package codectest
 import (
 	"math/rand/v2"
 	"slices"
+
+	"github.com/hfilekit/hfilekit/keyvalue"
 )
 
 // Repetitive returns noise and copies, with lengths and offsets around the limits of the formats.
@@ -27,4 +29,19 @@ func Repetitive(r *rand.Rand, size int) []byte {
 		return slices.Clip(b)
 	}
 	return b // What lies in the spare capacity goes on with the last copy.
+}
+
+// Cells returns 2 MiB of noise, on which a writer takes its codec's fastest variant, and then Repetitive values.
+func Cells(seed uint64) []keyvalue.Cell {
+	r := rand.New(rand.NewPCG(seed, 0))
+	cells := make([]keyvalue.Cell, 250)
+	for i := range cells {
+		value := Repetitive(r, r.IntN(2<<r.IntN(18)))
+		if i < 32 {
+			value = make([]byte, 64<<10)
+			_, _ = rand.NewChaCha8([32]byte{byte(i)}).Read(value) // It never fails.
+		}
+		cells[i] = keyvalue.Cell{Row: []byte{byte(i)}, Family: []byte("f"), Type: keyvalue.Put, Value: value}
+	}
+	return cells
 }
