@@ -22,6 +22,7 @@ const (
 	ZstdBlock // Hadoop's block framing, for HBase's ZstdCodec
 
 	// The variants that TunedTo returns. They only compress.
+	snappySmaller
 	gzipFaster
 	gzipFastest
 	zstdPlainFaster

@@ -8,6 +8,8 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"github.com/golang/snappy"
+
 	"github.com/hfilekit/hfilekit/internal/format/codec"
 )
 
@@ -81,6 +83,18 @@ func TestTuningTakesAVariantOnlyWhereItCompressesAsWell(t *testing.T) {
 	}
 	if codec.Gzip.TunedTo(records) != codec.Gzip || codec.Gzip.TunedTo(noise(5000)) == codec.Gzip {
 		t.Error("gzip should keep its level for records, and lower it for noise")
+	}
+}
+
+func TestTunedSnappyShrinksShortRepeats(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	var numbers []byte
+	for len(numbers) < 32<<10 {
+		numbers = fmt.Appendf(numbers, "%d,", r.IntN(1<<r.IntN(24)))
+	}
+	got, want := len(codec.Snappy.TunedTo(numbers).Compress(nil, numbers)), len(snappy.Encode(nil, numbers))
+	if got > want*105/100 {
+		t.Errorf("they take %d bytes, and with the library %d", got, want)
 	}
 }
 

@@ -5,11 +5,11 @@ type encoder struct {
 	framed  bool // in Hadoop's chunks
 	library func(dst, src []byte) []byte
 
-	// A codec of our own writes down what the matcher found in a chunk of up to maxSearched bytes.
+	// An encoder of our own writes down what the matcher found in a chunk of up to maxSearched bytes.
 	appendLane  func(dst []byte, finished *lane) []byte
 	maxSearched int
 
-	// The variants write the same format, the fastest first. One may make a block this many times as large.
+	// The variants write the same format, the best first. One is taken if its output is at most this many times as large.
 	variants  []Codec
 	tolerance float64
 }
@@ -18,8 +18,14 @@ type encoder struct {
 var encoders = [codecCount]encoder{
 	None: {library: func(dst, src []byte) []byte { return append(dst, src...) }},
 
-	Snappy: {framed: true, library: compressSnappy, appendLane: appendSnappyBlock, maxSearched: chunkSize},
-	LZ4:    {framed: true, library: compressLZ4, appendLane: lz4Format.appendSequences, maxSearched: chunkSize},
+	// The library finds the repeats of four bytes that the matcher misses. Some data has no others.
+	Snappy: {
+		framed: true, library: compressSnappy, appendLane: appendSnappyBlock, maxSearched: chunkSize,
+		variants: []Codec{snappySmaller}, tolerance: 0.96,
+	},
+	snappySmaller: {framed: true, library: compressSnappy},
+
+	LZ4: {framed: true, library: compressLZ4, appendLane: lz4Format.appendSequences, maxSearched: chunkSize},
 
 	Gzip:        {library: gzipAt(5), variants: []Codec{gzipFastest, gzipFaster}, tolerance: 1.045},
 	gzipFaster:  {library: gzipAt(4)},
@@ -35,8 +41,8 @@ func (e *encoder) searches(chunk []byte) bool {
 	return hasMatcher && len(chunk) >= minSearched && len(chunk) <= e.maxSearched
 }
 
-// TunedTo returns the fastest variant of c that compresses the sample nearly as well as c does, or else c.
-// The variants are about 1.5 times as fast. They make text 1 to 4% larger, but typed cells over 10%.
+// TunedTo returns the first variant of c that compresses the sample well enough, or else c. Those of gzip
+// and zstd are about 1.5 times as fast. They make text 1 to 4% larger, but typed cells over 10%.
 func (c Codec) TunedTo(sample []byte) Codec {
 	e := &encoders[c]
 	if len(e.variants) == 0 {

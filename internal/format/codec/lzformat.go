@@ -17,7 +17,8 @@ func maxSequencesSize(size int) int { return size + size/60 + 2*vectorSize }
 
 // appendSequences appends the block of a finished lane.
 func (f *lzFormat) appendSequences(dst []byte, l *lane) []byte {
-	block, matches, done := l.block, l.matches, 0
+	block, matches := l.block, l.matches
+	done := 0
 	dst = slices.Grow(dst, maxSequencesSize(len(block))) // put checks no bounds.
 	for {
 		size, count := f.put(&dst[:cap(dst)][len(dst)], &block[0], done, matches)

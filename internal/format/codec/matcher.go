@@ -60,7 +60,8 @@ var matchers = sync.Pool{New: func() any { return new(matcher) }}
 func (m *matcher) release() {
 	clear(m.queue)
 	m.queue = m.queue[:0]
-	m.started, m.taken, m.ready = 0, 0, 0
+	m.started = 0
+	m.taken, m.ready = 0, 0
 	for i := range m.lanes {
 		m.lanes[i].block = nil
 	}

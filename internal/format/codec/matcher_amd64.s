@@ -2,7 +2,7 @@
 #include "textflag.h"
 
 // A step has three stages, and each waits for the loads of the one before. So the loop
-// puts one lane's RECORD between another's PROBE and CHOOSE. plainMatches in the tests is a step in Go.
+// puts one lane's RECORD between another's PROBE and CHOOSE. plainMatches in the tests is the same search in Go.
 #define SOURCE0 R8  // from PROBE: for each position, the previous one with its hash
 #define SOURCE1 R9
 #define SOURCE2 R12
