@@ -30,7 +30,8 @@ type Options struct {
 	// IndexBlockSize is the same for an index block: 128 KiB by default
 	// (hfile.index.block.max.size).
 	IndexBlockSize int
-	// Created is the time that the file records: now by default. Fix it to get the same bytes again.
+	// Created is the time that the file records: now by default. Fix it to get the same
+	// bytes again; with compression, on the same kind of processor.
 	Created time.Time
 	// Threads is how many blocks are compressed at once: one for each core by
 	// default. With 1 the writer starts no goroutine. It never changes the bytes.
