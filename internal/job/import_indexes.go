@@ -139,10 +139,10 @@ func (t *TableImport) buildWithIndexes(ctx context.Context, target *commit.Targe
 		return nil, err
 	}
 	var all *indexed.Builder
-	files.newBuilder = func(ctx context.Context, own builder.Options) (_ fileBuilder, err error) {
+	files.newBuilder = func(ctx context.Context, own builder.Options) (fileBuilder, error) {
 		options.Files = own
-		all, err = indexed.NewBuilder(ctx, options)
-		return all, err
+		all = indexed.NewBuilder(ctx, options)
+		return all, nil
 	}
 	built, err := BuildFiles(ctx, t.Run, t.In, files)
 	if err != nil {

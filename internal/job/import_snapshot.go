@@ -19,7 +19,6 @@ import (
 	"github.com/hfilekit/hfilekit/internal/read/snapshot"
 	"github.com/hfilekit/hfilekit/internal/schemas/catalog"
 	"github.com/hfilekit/hfilekit/internal/storage"
-	"github.com/hfilekit/hfilekit/keyvalue"
 )
 
 // namesSnapshot reports whether an input of an import is meant for a snapshot. A remote one is known by its name alone,
@@ -249,8 +248,8 @@ func copyFiles(ctx context.Context, r *run.Run, s *snapshot.Snapshot, plan FileP
 	r.EnterPhase("writing")
 	result, err = builder.WriteOrdered(ctx, options, builder.Ordered{
 		Families: s.Table.FamilyNames(), Size: s.Size(),
-		Read: func(ctx context.Context, start, stop []byte, yield func([]keyvalue.Cell) error) error {
-			return s.ReadStored(ctx, read.Range{Start: start, Stop: stop}, s.Table.FamilyNames(), yield)
+		Read: func(ctx context.Context, start, stop []byte, out *builder.Sink) error {
+			return s.ReadStored(ctx, read.Range{Start: start, Stop: stop}, s.Table.FamilyNames(), out.WriteCells)
 		},
 	})
 	r.Summary.Rows = result.Rows

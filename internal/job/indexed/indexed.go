@@ -13,13 +13,14 @@
 package indexed
 
 import (
+	"cmp"
 	"context"
-	"strconv"
+	"runtime"
 	"sync"
 	"sync/atomic"
 
+	"github.com/hfilekit/hfilekit/internal/base/safego"
 	"github.com/hfilekit/hfilekit/internal/bulk/builder"
-	"github.com/hfilekit/hfilekit/internal/bulk/commit"
 	"github.com/hfilekit/hfilekit/internal/bulk/sorter"
 	"github.com/hfilekit/hfilekit/internal/bulk/verify"
 	"github.com/hfilekit/hfilekit/internal/mapping/packedrow"
@@ -50,82 +51,34 @@ type Files struct {
 	Stage int
 }
 
-// output is a builder of index rows, which the regions' goroutines share.
-type output struct {
-	Files
-	columns *packedrow.Columns
-	mu      sync.Mutex
-	builder *builder.Builder
-}
-
-// route is where an index's rows go. A local index has one output for both.
-type route struct{ before, after int }
-
 // Builder takes records from one goroutine, and ends with Finish or Abort.
 type Builder struct {
 	ctx     context.Context
 	options Options
 	records *sorter.Sorter
 	size    int64
+	sources []int // the table's Places that an index reads
 	outputs []*output
-	routes  []route // of the table's Indexes
+	routes  []int // the output of each of the table's Indexes
 
 	duplicates atomic.Int64
 	mu         sync.Mutex // guards replaced
 	replaced   builder.Replaced
-	indexFiles []Files
 }
 
 // NewBuilder returns a builder whose work ends with ctx. Each record is one UPSERT's cells, or one DELETE's.
-func NewBuilder(ctx context.Context, options Options) (*Builder, error) {
-	b := &Builder{ctx: ctx, options: options}
-	files := options.Files
-	b.records = sorter.New(ctx, sorter.Options{Memory: files.Memory / 2, TempDir: files.TempDir, Threads: files.Threads})
-	if err := b.openOutputs(); err != nil {
-		b.Abort()
-		return nil, err
-	}
-	return b, nil
+func NewBuilder(ctx context.Context, options Options) *Builder {
+	files := &options.Files
+	files.Threads = cmp.Or(files.Threads, runtime.GOMAXPROCS(0))
+	b := &Builder{ctx: ctx, options: options, sources: sourcePlaces(options.Table)}
+	b.records = b.newSorter(files.Memory / 2)
+	b.openOutputs()
+	return b
 }
 
-func (b *Builder) openOutputs() (err error) {
-	local := -1
-	for _, index := range b.options.Table.Indexes {
-		var to route
-		columns := new(packedrow.Columns)
-		if index.Kind == phoenix.Local {
-			if local < 0 {
-				local, err = b.openOutput(b.options.Files, columns, Files{})
-			}
-			to = route{local, local}
-		} else {
-			files, table := b.options.IndexFiles[index], index.Physical.String()
-			to.before, err = b.openOutput(files, columns, Files{Table: table, Stage: commit.BeforeTable})
-			if err == nil {
-				to.after, err = b.openOutput(files, columns, Files{Table: table, Stage: commit.AfterTable})
-			}
-		}
-		if err != nil {
-			return err
-		}
-		b.routes = append(b.routes, to)
-	}
-	return nil
-}
-
-// openOutput returns the number of a new output, which follows the settings of its table.
-func (b *Builder) openOutput(table builder.Options, columns *packedrow.Columns, files Files) (int, error) {
-	own, number := b.options.Files, len(b.outputs)
-	files.Dir = own.Dir.Join("index-" + strconv.Itoa(number))
-	opened, err := builder.NewBuilder(b.ctx, builder.Options{
-		Dir: files.Dir, Columns: columns, Duplicates: builder.Last, TempDir: own.TempDir, Threads: own.Threads,
-		Splits: table.Splits, Family: table.Family, Placement: table.Placement, MaxFileSize: table.MaxFileSize,
-		Memory: max(own.Memory/int64(4*len(b.options.Table.Indexes)), builder.MinMemory),
-	})
-	if err == nil {
-		b.outputs = append(b.outputs, &output{Files: files, columns: columns, builder: opened})
-	}
-	return number, err
+func (b *Builder) newSorter(memory int64) *sorter.Sorter {
+	files := &b.options.Files
+	return sorter.New(b.ctx, sorter.Options{Memory: memory, TempDir: files.TempDir, Threads: files.Threads})
 }
 
 // Add copies a batch of records.
@@ -150,31 +103,58 @@ func (b *Builder) Finish() (builder.Result, error) {
 	if err := b.records.Finish(); err != nil {
 		return builder.Result{}, err
 	}
-	files := b.options.Files
-	files.Dir, files.Replacement = b.TableDir(), nil
-	rows := builder.Ordered{Families: b.options.Table.Families(), Read: b.readRegion, Size: b.size}
-	result, err := builder.WriteOrdered(b.ctx, files, rows)
-	if err != nil {
-		return result, err
+	var result builder.Result
+	var regionsRead atomic.Int64
+	allRead := make(chan struct{})
+	read := func(ctx context.Context, start, stop []byte, out *builder.Sink) error {
+		err := b.readRegion(ctx, start, stop, out)
+		if err == nil && int(regionsRead.Add(1)) == len(b.options.Files.Splits)+1 {
+			close(allRead)
+		}
+		return err
 	}
+	writers, ctx := safego.WithContext(b.ctx)
+	writers.Go(func() (err error) {
+		files := b.options.Files
+		files.Dir, files.Replacement = b.TableDir(), nil
+		result, err = builder.WriteOrdered(ctx, files, builder.Ordered{Families: b.options.Table.Families(), Read: read, Size: b.size})
+		return err
+	})
+	writers.Go(func() error { // This need not wait while the table's last files are synced.
+		select {
+		case <-allRead:
+			return b.writeIndexes(ctx)
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	})
+	err := writers.Wait()
 	result.Duplicates, result.Replaced = b.duplicates.Load(), b.replaced
+	return result, err
+}
+
+func (b *Builder) writeIndexes(ctx context.Context) error {
 	b.records.Close()
 	for _, out := range b.outputs {
-		if out.Result, err = out.builder.Finish(); err != nil {
-			return result, err
+		if err := out.write(ctx); err != nil {
+			return err
 		}
-		b.indexFiles = append(b.indexFiles, out.Files)
 	}
-	return result, nil
+	return nil
 }
 
 // IndexFiles returns the files of the indexes, after Finish.
-func (b *Builder) IndexFiles() []Files { return b.indexFiles }
+func (b *Builder) IndexFiles() (files []Files) {
+	for _, out := range b.outputs {
+		files = append(files, out.stages...)
+	}
+	return files
+}
 
-// Abort frees the builder's memory, and removes the files that are unfinished.
+// Abort frees the builder's memory.
 func (b *Builder) Abort() {
 	b.records.Close()
 	for _, out := range b.outputs {
-		out.builder.Abort()
+		out.rows.Close()
 	}
 }

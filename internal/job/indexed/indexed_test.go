@@ -106,11 +106,10 @@ func (w *world) build(timestamp int64, records []string, replacement *builder.Re
 		Dir: storage.Local(w.TempDir()), Columns: new(packedrow.Columns), Memory: 1 << 20, Threads: 1, Duplicates: builder.Last,
 		Family: func(string) (hfile.Options, error) { return hfile.Options{}, nil }, Replacement: replacement,
 	}
-	b, err := indexed.NewBuilder(w.Context(), indexed.Options{
+	b := indexed.NewBuilder(w.Context(), indexed.Options{
 		Cluster: w.data, Table: w.table, Files: files, Now: timestamp,
 		IndexFiles: map[*phoenix.Index]builder.Options{w.table.Indexes[0]: files},
 	})
-	check(w.T, err)
 	var batch packedrow.Batch
 	writer := w.table.NewRowWriter(files.Columns)
 	for _, record := range records {

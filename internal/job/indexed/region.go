@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/hfilekit/hfilekit/internal/base/escape"
+	"github.com/hfilekit/hfilekit/internal/base/unsafebytes"
 	"github.com/hfilekit/hfilekit/internal/bulk/builder"
 	"github.com/hfilekit/hfilekit/internal/bulk/commit"
 	"github.com/hfilekit/hfilekit/internal/cluster"
@@ -15,7 +16,7 @@ import (
 	"github.com/hfilekit/hfilekit/keyvalue"
 )
 
-// batchSize is how many bytes of index rows a region gathers before it takes their builder's lock.
+// batchSize is how many bytes of index rows a region gathers before it takes their output's lock.
 const batchSize = 128 << 10
 
 // regionWriter turns the records of one region into the table's cells and the indexes' rows.
@@ -23,16 +24,17 @@ type regionWriter struct {
 	*Builder
 	table   *phoenix.Table
 	region  cluster.Region
-	prefix  []byte // of a local index's keys
-	yield   func([]keyvalue.Cell) error
-	writers []*phoenix.IndexWriter // of the table's Indexes
-	batches []packedrow.Batch      // for the outputs
+	out     *builder.Sink
+	writers []*indexWriter // of the table's Indexes
+	batches []indexBatch   // for the outputs
 
 	replaces bool // the records take the place of all the region's rows
 	counts   builder.Replaced
 
-	change change
-	old    oldRows
+	unpacker packedrow.Unpacker
+	held     []byte // the cells of the key's first record, until it is known whether a second follows
+	change   change
+	old      oldRows
 	// before and after are the values of the changed row.
 	before, after  [][]byte
 	keyParts       []byte
@@ -40,13 +42,13 @@ type regionWriter struct {
 	cells          []keyvalue.Cell
 }
 
-// readRegion gives yield the table's new cells in a region, and the outputs the index rows that follow from them.
-func (b *Builder) readRegion(ctx context.Context, start, stop []byte, yield func([]keyvalue.Cell) error) error {
+// readRegion gives out the table's new cells in a region, and the outputs the index rows that follow from them.
+func (b *Builder) readRegion(ctx context.Context, start, stop []byte, out *builder.Sink) error {
 	table := b.options.Table
 	w := &regionWriter{
-		Builder: b, table: table, yield: yield,
-		region: cluster.Region{Start: start, End: stop}, prefix: phoenix.LocalPrefix(start, stop),
-		batches: make([]packedrow.Batch, len(b.outputs)),
+		Builder: b, table: table, out: out, unpacker: packedrow.Unpacker{Columns: b.options.Files.Columns},
+		region:  cluster.Region{Start: start, End: stop},
+		batches: make([]indexBatch, len(b.outputs)),
 		change:  change{row: make(row, len(table.Places))},
 		old:     oldRows{cluster: b.options.Cluster, table: table, stop: stop, row: make(row, len(table.Places))},
 		before:  make([][]byte, len(table.Columns)), after: make([][]byte, len(table.Columns)),
@@ -56,21 +58,14 @@ func (b *Builder) readRegion(ctx context.Context, start, stop []byte, yield func
 		w.replaces = r.Covers(builder.RegionOf(b.options.Files.Splits, start))
 	}
 	for i, index := range table.Indexes {
-		w.writers = append(w.writers, table.NewIndexWriter(index, b.outputs[b.routes[i].before].columns))
+		w.writers = append(w.writers, newIndexWriter(table, index, &w.region, &b.outputs[b.routes[i]].columns))
 	}
-	unpacker := packedrow.Unpacker{Columns: b.options.Files.Columns}
 	err := b.records.NewReader().Read(ctx, start, stop, func(key, cells []byte) error {
-		if !bytes.Equal(key, w.change.key) {
-			if err := w.moveTo(ctx, key); err != nil {
-				return err
-			}
+		if bytes.Equal(key, w.change.key) {
+			return w.addRepeated(cells)
 		}
-		unpacker.Reset()
-		unpacker.UnpackCells(key, cells)
-		duplicates, err := w.change.add(table.Places, unpacker.Cells, &b.options.Files)
-		if duplicates > 0 {
-			b.duplicates.Add(duplicates)
-		}
+		err := w.moveTo(ctx, key)
+		w.held = append(unsafebytes.Grow(w.held, len(cells)), cells...)
 		return err
 	})
 	if err != nil {
@@ -85,9 +80,50 @@ func (b *Builder) readRegion(ctx context.Context, start, stop []byte, yield func
 	return w.flush(1)
 }
 
+// add adds a record to the change.
+func (w *regionWriter) add(cells []byte) error {
+	w.unpacker.Reset()
+	w.unpacker.UnpackCells(w.change.key, cells)
+	duplicates, err := w.change.add(w.table.Places, w.unpacker.Cells, &w.options.Files)
+	if duplicates > 0 {
+		w.duplicates.Add(duplicates)
+	}
+	return err
+}
+
+// addRepeated adds a record that is not its key's first.
+func (w *regionWriter) addRepeated(cells []byte) error {
+	if len(w.held) > 0 {
+		if err := w.add(w.held); err != nil {
+			return err
+		}
+		w.held = w.held[:0]
+	}
+	return w.add(cells)
+}
+
+// addLone adds the record that is held, if there is one, as its key's only one.
+func (w *regionWriter) addLone() error {
+	cells, c := w.held, &w.change
+	if len(cells) == 0 {
+		return nil
+	}
+	w.held = w.held[:0]
+	puts, ok := w.unpacker.UnpackRows(c.key, cells)
+	if !ok || w.replaces {
+		return w.add(cells)
+	}
+	c.puts, c.upserts = puts, true
+	c.timestamp = puts[0].Key().Timestamp
+	return nil
+}
+
 // moveTo ends the change that has been gathered, and starts that of the next key, or with nil ends the region.
 func (w *regionWriter) moveTo(ctx context.Context, key []byte) error {
 	if len(w.change.key) > 0 {
+		if err := w.addLone(); err != nil {
+			return err
+		}
 		if err := w.old.find(ctx, w.change.key); err != nil {
 			return err
 		}
@@ -129,21 +165,14 @@ func (w *regionWriter) removeRowsBefore(ctx context.Context, end []byte) error {
 func (w *regionWriter) flush(size int) error {
 	for i, out := range w.outputs {
 		batch := &w.batches[i]
-		if batch.Size() < size {
+		if len(batch.data) < size {
 			continue
 		}
 		if err := out.add(batch); err != nil {
 			return err
 		}
-		batch.Reset()
 	}
 	return nil
-}
-
-func (o *output) add(batch *packedrow.Batch) error {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.builder.Add(batch)
 }
 
 // writeChange writes the change of the row that has just been found.
@@ -153,14 +182,17 @@ func (w *regionWriter) writeChange() error {
 	if err := w.updateIndexes(); err != nil {
 		return fmt.Errorf(`the row "%s" of %s: %w`, escape.Short(c.key), w.table.Name, err)
 	}
+	if err := w.flush(batchSize); err != nil {
+		return err
+	}
+	if c.puts != nil {
+		return w.out.WriteRow(c.puts)
+	}
 	w.cells = c.appendCells(w.cells[:0], w.table.Places, w.old.exists)
 	if w.replaces {
 		w.countReplaced()
 	}
-	if err := w.yield(w.cells); err != nil {
-		return err
-	}
-	return w.flush(batchSize)
+	return w.out.WriteCells(w.cells)
 }
 
 func (w *regionWriter) countReplaced() {
@@ -186,14 +218,17 @@ func (w *regionWriter) readRow() error {
 	var kept row
 	if w.old.exists {
 		copy(w.before, w.after)
-		if err := readValues(w.before, w.table, w.old.row, nil); err != nil {
+		if err := readValues(w.before, w.table, w.sources, w.old.row, nil); err != nil {
 			return err
 		}
 		if !w.change.deletes && w.old.newest >= w.options.ExpiredBefore {
 			kept = w.old.row
 		}
 	}
-	return readValues(w.after, w.table, w.change.row, kept)
+	if err := readValues(w.after, w.table, w.sources, w.change.row, kept); err != nil {
+		return err
+	}
+	return readPuts(w.after, w.table, w.sources, w.change.puts)
 }
 
 func (w *regionWriter) updateIndexes() error {
@@ -238,83 +273,64 @@ func (w *regionWriter) errNotNewer() error {
 		"check this host's clock and the servers'), so %w", w.old.newest, w.change.timestamp, commit.ErrOutdated)
 }
 
-// makeKey returns the key of an index's row in buffer, or an empty one where there is no such row.
-func (w *regionWriter) makeKey(buffer []byte, i int, exists bool, values [][]byte) ([]byte, error) {
-	if !exists {
-		return buffer[:0], nil
-	}
-	if w.table.Indexes[i].Kind != phoenix.Local {
-		return w.writers[i].AppendKey(buffer[:0], values)
-	}
-	key, err := w.writers[i].AppendKey(append(buffer[:0], w.prefix...), values)
-	if err == nil && !w.region.Contains(key) {
-		err = fmt.Errorf(`the region that ends at "%s" is too narrow for the key "%s"; merge it with the next`,
-			escape.Short(w.region.End), escape.Short(key))
-	}
-	return key, err
-}
-
 func (w *regionWriter) updateIndex(i int) (err error) {
-	if w.oldKey, err = w.makeKey(w.oldKey, i, w.old.exists, w.before); err != nil {
-		return err
+	writer, batch := w.writers[i], &w.batches[w.routes[i]]
+	w.oldKey, w.newKey = w.oldKey[:0], w.newKey[:0]
+	if w.old.exists {
+		if w.oldKey, err = writer.appendKey(w.oldKey, w.before); err != nil {
+			return err
+		}
 	}
-	if w.newKey, err = w.makeKey(w.newKey, i, w.change.upserts, w.after); err != nil {
-		return err
+	if w.change.upserts {
+		if w.newKey, err = writer.appendKey(w.newKey, w.after); err != nil {
+			return err
+		}
 	}
-	if w.table.Indexes[i].Kind == phoenix.Local {
-		w.updateLocal(w.writers[i], &w.batches[w.routes[i].before])
+	stays := bytes.Equal(w.oldKey, w.newKey)
+	if w.old.exists && !stays {
+		writer.retire(batch, w.change.timestamp)
+		batch.endRow(w.oldKey)
+	}
+	if !w.change.upserts {
+		return nil
+	}
+	if writer.index.Kind == phoenix.Local {
+		w.addLocalRow(writer, &batch.first, stays)
 	} else {
-		w.updateGlobal(i)
+		w.addGlobalRow(writer, batch)
 	}
+	batch.endRow(w.newKey)
 	return nil
 }
 
-func (w *regionWriter) keyGoes() bool { return w.old.exists && !bytes.Equal(w.oldKey, w.newKey) }
-
-func (w *regionWriter) updateLocal(writer *phoenix.IndexWriter, batch *packedrow.Batch) {
+// addLocalRow adds the new row of a local index, whose key may be that of the old one.
+func (w *regionWriter) addLocalRow(writer *indexWriter, batch *packedrow.Batch, sameKey bool) {
 	c := &w.change
 	switch {
-	case w.keyGoes():
-		writer.AddDelete(batch, w.oldKey, c.timestamp)
-	case w.old.exists && c.deletes:
-		writer.AddDelete(batch, w.oldKey, c.timestamp-1)
-	case w.old.exists:
-		writer.AddErasures(batch, w.newKey, c.timestamp, keyvalue.DeleteColumn, w.after)
+	case sameKey && c.deletes:
+		writer.AddDelete(batch, c.timestamp-1)
+	case sameKey:
+		writer.AddErasures(batch, c.timestamp, keyvalue.DeleteColumn, w.after)
 	}
-	if c.upserts {
-		writer.AddRow(batch, w.newKey, c.timestamp, nil, w.after)
-	}
+	writer.AddRow(batch, c.timestamp, writer.finalState(), w.after)
 }
 
-func (w *regionWriter) updateGlobal(i int) {
-	writer, timestamp := w.writers[i], w.change.timestamp
-	first, last := &w.batches[w.routes[i].before], &w.batches[w.routes[i].after]
-	believed := w.table.Indexes[i].Kind == phoenix.Global // Phoenix checks every row of an uncovered index.
-	if w.keyGoes() {
-		if believed {
-			writer.AddState(first, w.oldKey, timestamp, phoenix.Unverified)
-		}
-		writer.AddDelete(last, w.oldKey, timestamp)
-	}
-	if !w.change.upserts {
-		return
-	}
+func (w *regionWriter) addGlobalRow(writer *indexWriter, batch *indexBatch) {
+	timestamp := w.change.timestamp
 	// The key may have older cells, also from a load that was given up. A query that verifies the row keeps them.
 	hasPast := w.old.newest >= 0
 	if hasPast {
-		writer.AddErasures(first, w.newKey, timestamp, keyvalue.Put, w.after)
-		writer.AddErasures(last, w.newKey, timestamp, keyvalue.DeleteColumn, w.after)
+		writer.AddErasures(&batch.first, timestamp, keyvalue.Put, w.after)
+		writer.AddErasures(&batch.last, timestamp, keyvalue.DeleteColumn, w.after)
 	}
 	// A query would delete an unverified row that is aged, and its marker would hide the row for good. Nor can the
 	// mark get a later timestamp: Phoenix's compactions take a marker for one version as one for the older ones too.
 	aged := timestamp < w.options.AgedBefore
 	if !aged {
-		writer.AddState(first, w.newKey, timestamp, phoenix.Unverified)
+		writer.AddState(&batch.first, timestamp, phoenix.Unverified)
 	}
-	switch {
-	case believed || w.table.Immutable:
-		writer.AddRow(last, w.newKey, timestamp, phoenix.Verified, w.after)
-	case hasPast: // UPSERT leaves the mark, and a query may have changed it.
-		writer.AddRow(last, w.newKey, timestamp, phoenix.Unverified, w.after)
+	// Where UPSERT leaves the mark, that is all of a new row. A query may have changed that of an older one.
+	if state := writer.finalState(); hasPast || !bytes.Equal(state, phoenix.Unverified) {
+		writer.AddRow(&batch.last, timestamp, state, w.after)
 	}
 }

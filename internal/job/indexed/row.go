@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/hfilekit/hfilekit/internal/base/escape"
 	"github.com/hfilekit/hfilekit/internal/bulk/builder"
+	"github.com/hfilekit/hfilekit/internal/format/datablock"
 	"github.com/hfilekit/hfilekit/internal/mapping/phoenix"
 	"github.com/hfilekit/hfilekit/keyvalue"
 )
@@ -49,12 +51,15 @@ type change struct {
 	row       row
 	deletes   bool // what the table has of the row goes first
 	upserts   bool // the last record is no delete
+	// puts, unless nil, stand in for row. They are a key's only record, as most are, in the form that is quickest to write.
+	puts []*datablock.Row
 }
 
 func (c *change) start(key []byte) {
 	c.key = append(c.key[:0], key...)
 	c.deletes, c.upserts = false, false
 	c.row.clear()
+	c.puts = nil
 }
 
 // add takes the cells of the key's next record, and returns how many Puts they replace.
@@ -109,17 +114,52 @@ func (c *change) appendCells(cells []keyvalue.Cell, places []phoenix.Place, exis
 	return cells
 }
 
-// readValues sets the values of the columns outside the key, from a row and, where that has nothing, the one under it.
-func readValues(values [][]byte, table *phoenix.Table, top, under row) error {
-	for i := range table.Places {
-		place, s := &table.Places[i], &top[i]
+// sourcePlaces returns the table's Places that hold a column of an index.
+func sourcePlaces(table *phoenix.Table) (places []int) {
+	isSource := func(column int) bool {
+		return slices.ContainsFunc(table.Indexes, func(x *phoenix.Index) bool { return slices.Contains(x.Sources, column) })
+	}
+	for i, place := range table.Places {
+		if isSource(place.Column) || slices.ContainsFunc(place.Slots, isSource) {
+			places = append(places, i)
+		}
+	}
+	return places
+}
+
+// readValues sets the values in some places, from a row and, where that has nothing, the one under it.
+func readValues(values [][]byte, table *phoenix.Table, places []int, top, under row) error {
+	for _, i := range places {
+		s := &top[i]
 		if s.typ == 0 && under != nil {
 			s = &under[i]
 		}
 		if s.typ != keyvalue.Put {
 			continue
 		}
-		if err := place.Read(values, s.value); err != nil {
+		if err := table.Places[i].Read(values, s.value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readPuts sets the values in those of the places where the families have a cell.
+func readPuts(values [][]byte, table *phoenix.Table, places []int, families []*datablock.Row) error {
+	for _, i := range places {
+		place := &table.Places[i]
+		family := slices.IndexFunc(families, func(r *datablock.Row) bool { return bytes.Equal(r.Key().Family, place.Family) })
+		if family < 0 {
+			continue
+		}
+		puts := families[family]
+		at, found := slices.BinarySearchFunc(puts.Cells, place.Qualifier, func(c datablock.RowCell, qualifier []byte) int {
+			return bytes.Compare(*c.Qualifier, qualifier)
+		})
+		if !found {
+			continue
+		}
+		if err := place.Read(values, puts.Cell(at).Value); err != nil {
 			return err
 		}
 	}

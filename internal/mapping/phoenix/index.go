@@ -2,6 +2,7 @@ package phoenix
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"slices"
 
@@ -24,7 +25,7 @@ func LocalPrefix(regionStart, regionEnd []byte) []byte {
 }
 
 // IndexWriter makes an index's rows from those of its table (Phoenix: IndexMaintainer).
-// One goroutine may use it at a time.
+// Its records have cells and no key. One goroutine may use it at a time.
 type IndexWriter struct {
 	table      *Table
 	index      *Index
@@ -80,6 +81,21 @@ func (w *IndexWriter) AppendKey(dst []byte, values [][]byte) (_ []byte, err erro
 	return dst, nil
 }
 
+// AppendOwner appends what the key of an index's row says of the table's row that it stands for. That is the same for
+// all the index rows of one row, whatever their values. A local index's key comes without its LocalPrefix.
+func (w *IndexWriter) AppendOwner(dst, key []byte) ([]byte, error) {
+	w.part = append(w.part[:0], key[len(w.index.ID):]...)
+	if err := w.index.ReadKey(w.covered, w.part); err != nil {
+		return dst, err
+	}
+	for _, column := range w.index.Key {
+		if w.table.Columns[w.index.Sources[column]].Family == "" {
+			dst = append(binary.AppendUvarint(dst, uint64(len(w.covered[column]))), w.covered[column]...)
+		}
+	}
+	return dst, nil
+}
+
 // appendIndexed appends a value as the column of an index's key takes it.
 func (c *Column) appendIndexed(dst, value []byte, indexed *Column) ([]byte, error) {
 	switch {
@@ -94,7 +110,7 @@ func (c *Column) appendIndexed(dst, value []byte, indexed *Column) ([]byte, erro
 }
 
 // AddRow adds the index's row, with state as the value of its empty cell, or with nil that of a table's.
-func (w *IndexWriter) AddRow(batch *packedrow.Batch, key []byte, timestamp int64, state []byte, values [][]byte) {
+func (w *IndexWriter) AddRow(batch *packedrow.Batch, timestamp int64, state []byte, values [][]byte) {
 	for column, source := range w.index.Sources {
 		value := values[source]
 		if value == nil && w.table.SingleCell && w.table.Columns[source].Expression == "" {
@@ -106,12 +122,12 @@ func (w *IndexWriter) AddRow(batch *packedrow.Batch, key []byte, timestamp int64
 	if state != nil {
 		w.rows.EmptyValue = state
 	}
-	w.rows.Add(batch, key, timestamp, w.covered)
+	w.rows.Add(batch, nil, timestamp, w.covered)
 }
 
 // AddErasures hides what an earlier row of that key had in the covered columns for which AddRow adds no cell.
 // typ is DeleteColumn, or Put for a cell that reads as a missing one does and leaves the older versions.
-func (w *IndexWriter) AddErasures(batch *packedrow.Batch, key []byte, timestamp int64, typ keyvalue.Type, values [][]byte) {
+func (w *IndexWriter) AddErasures(batch *packedrow.Batch, timestamp int64, typ keyvalue.Type, values [][]byte) {
 	for i := range w.index.Places {
 		place := &w.index.Places[i]
 		if place.Column < 0 || values[w.index.Sources[place.Column]] != nil {
@@ -121,23 +137,23 @@ func (w *IndexWriter) AddErasures(batch *packedrow.Batch, key []byte, timestamp 
 		if typ == keyvalue.Put {
 			value = w.table.Columns[w.index.Sources[place.Column]].Default
 		}
-		w.addCell(batch, key, timestamp, typ, i, value)
+		w.addCell(batch, timestamp, typ, i, value)
 	}
 }
 
 // AddState adds only the empty cell.
-func (w *IndexWriter) AddState(batch *packedrow.Batch, key []byte, timestamp int64, state []byte) {
-	w.addCell(batch, key, timestamp, keyvalue.Put, w.emptyPlace, state)
+func (w *IndexWriter) AddState(batch *packedrow.Batch, timestamp int64, state []byte) {
+	w.addCell(batch, timestamp, keyvalue.Put, w.emptyPlace, state)
 }
 
-func (w *IndexWriter) addCell(batch *packedrow.Batch, key []byte, timestamp int64, typ keyvalue.Type, place int, value []byte) {
-	batch.Begin(key)
+func (w *IndexWriter) addCell(batch *packedrow.Batch, timestamp int64, typ keyvalue.Type, place int, value []byte) {
+	batch.Begin(nil)
 	batch.SetAttributes(typ, timestamp, nil)
 	w.rows.addValue(batch, place, value)
 	batch.End()
 }
 
 // AddDelete adds the markers that remove the index's row.
-func (w *IndexWriter) AddDelete(batch *packedrow.Batch, key []byte, timestamp int64) {
-	w.rows.AddDelete(batch, key, timestamp)
+func (w *IndexWriter) AddDelete(batch *packedrow.Batch, timestamp int64) {
+	w.rows.AddDelete(batch, nil, timestamp)
 }
