@@ -7,7 +7,23 @@ import (
 	"strings"
 
 	"github.com/hfilekit/hfilekit/internal/cluster/rpc"
+	"github.com/hfilekit/hfilekit/internal/cluster/schema"
+	"github.com/hfilekit/hfilekit/keyvalue"
 )
+
+// Write applies Puts and delete markers of one row. They have their own timestamps, so it may send them again.
+func (c *Client) Write(ctx context.Context, table schema.TableName, cells []keyvalue.Cell) error {
+	if len(cells) == 0 {
+		return errNoCells
+	}
+	return c.onRegion(ctx, table, cells[0].Row, repeatable, func(region *Region) error {
+		var batch Batch
+		if err := batch.Add(region, cells); err != nil {
+			return err
+		}
+		return errors.Join(c.Multi(ctx, &batch)...)
+	})
+}
 
 // Multi sends a batch once. It returns nil if every write was applied, and else
 // one entry a write, in the order of Add, which is nil for those that were. A

@@ -110,7 +110,7 @@ func (t *TableImport) Indexes(ctx context.Context) (*commit.Indexes, error) {
 		return nil, err
 	}
 	table := t.In.Phoenix()
-	guard := &indexed.Guard{Cluster: client, Table: table, MaxAge: life / 2, Warn: t.Warn}
+	guard := &indexed.Guard{Cluster: client, Table: table, MaxAge: life / 2}
 	indexes := &commit.Indexes{Outdated: func(ctx context.Context, l *commit.Load) (string, error) {
 		var planned ImportState
 		if err := json.Unmarshal(l.JobState(), &planned); err != nil {
@@ -124,12 +124,32 @@ func (t *TableImport) Indexes(ctx context.Context) (*commit.Indexes, error) {
 		}
 		return guard.Outdated(ctx, l, planned.Timestamp, planned.Splits)
 	}}
+	indexes.Repair = t.repairIndexes
 	for _, index := range table.Indexes {
 		if index.Kind != phoenix.Local {
 			indexes.Tables = append(indexes.Tables, index.Physical)
 		}
 	}
 	return indexes, nil
+}
+
+// repairIndexes is commit.Indexes.Repair.
+func (t *TableImport) repairIndexes(ctx context.Context, l *commit.Load, jobState json.RawMessage, files []commit.File) error {
+	var planned ImportState
+	if err := json.Unmarshal(jobState, &planned); err != nil || planned.PhoenixSchema == "" {
+		return err
+	}
+	client, err := t.Env.Cluster(ctx)
+	if err != nil {
+		return err
+	}
+	repair := indexed.Repair{Cluster: client, Table: t.In.Phoenix(), Timestamp: planned.Timestamp, CheckLock: l.CheckLock}
+	repaired, err := repair.Run(ctx, files)
+	if repaired > 0 && err == nil {
+		t.Warn(fmt.Sprintf("somebody else wrote to %s while it was being loaded, so the indexes have been corrected for %d of its rows",
+			repair.Table.Name, repaired))
+	}
+	return err
 }
 
 // buildWithIndexes is BuildFiles for a table that has indexes, and returns the files of them all.

@@ -220,8 +220,10 @@ func (t *TableImport) Commit(ctx context.Context, bulk *commit.Load, plan *commi
 	if err := bulk.CheckLock(ctx); err != nil {
 		return err
 	}
-	if err := t.checkPhoenixSchema(ctx); err != nil {
-		return err
+	if !HasIndexes(t.In) { // Otherwise Send does that.
+		if err := t.checkPhoenixSchema(ctx); err != nil {
+			return err
+		}
 	}
 	if err := t.catalog.SaveFor(ctx, bulk.Snapshot()); err != nil {
 		return err

@@ -89,6 +89,9 @@ var cellFlags = []string{"--select", "--column", "--type", "--exclude", "--value
 
 // deleteNeeds reports whether a field may decide if a record is a delete, or where that goes.
 func (p *Plan) deleteNeeds(name string) bool {
+	if p.DeleteNeeds != nil {
+		return p.DeleteNeeds(name)
+	}
 	decides := func(f namedField) bool { return strings.EqualFold(f.name, name) && !slices.Contains(cellFlags, f.flag) }
 	return p.codeMayRead(name) || slices.ContainsFunc(p.named, decides)
 }

@@ -59,6 +59,10 @@ type Options struct {
 	TimestampField, TimestampUnit, TTLField string
 	TTL                                     int64
 
+	// DeleteNeeds is for a Mapping that builds on the Plan, and has keys and deletes of its own. It
+	// reports whether a field may decide if a record is a delete, or where that goes. It may be nil.
+	DeleteNeeds func(field string) bool
+
 	Extras []Extra
 	// Recorded is the table's entry in the catalog. Fields that no flag gives a type take theirs from it.
 	Recorded Schema

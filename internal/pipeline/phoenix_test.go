@@ -74,3 +74,15 @@ func TestPhoenixBinaryIsBase64UnlessDeclared(t *testing.T) {
 		readPhoenix(t, file(t, "a.csv", "id,b\nk,6162\n"), flags, binary).is(t, `k\x00s 0:B=`+want, `k\x00s 0:_0=x`)
 	}
 }
+
+func TestAPhoenixDeleteNeedsOnlyTheTemplatesOfItsKey(t *testing.T) {
+	deleting := file(t, "a.jsonl", `{"op":"d","id":"k","b":"x"}`)
+	for _, flags := range []string{`"Set":{"a":"{b|mod:3}"}`, `"Set":{"c":"{b|mod:3}"},"Column":{"c":["a"]}`} {
+		readPhoenix(t, deleting, `"DeleteIf":["op=d"],`+flags).is(t, `k\x00s 0:= DeleteFamily`)
+		readPhoenix(t, file(t, "b.jsonl", `{"op":"u","id":"k","b":"x"}`), `"DeleteIf":["op=d"],`+flags).fails(t, "line 1", "b")
+	}
+	// Without its value SUB would get its default, and another row would go.
+	for _, flags := range []string{`"Set":{"sub":"{b|mod:3}"}`, `"Set":{"c":"{b|mod:3}"},"Column":{"c":["sub"]}`} {
+		readPhoenix(t, deleting, `"DeleteIf":["op=d"],`+flags).fails(t, "line 1", "b")
+	}
+}

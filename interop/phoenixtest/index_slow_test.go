@@ -3,26 +3,20 @@
 package phoenixtest
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os/exec"
-	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 
 	"github.com/hfilekit/hfilekit"
-	"github.com/hfilekit/hfilekit/interop/jvm"
 	"github.com/hfilekit/hfilekit/interop/testcluster"
 )
 
 func TestSlowIndexesGetTheCellsOfUpsert(t *testing.T) { compareRandomIndexes(t, 1, 11) }
-
-// during acts as a load's request sets out, after so many others.
-func (p *people) during(loads int, action func()) {
-	p.proxy.Clear()
-	p.proxy.On(testcluster.Rule{Method: bulkLoad, Skip: loads, Before: action})
-}
 
 // The regions are empty when they change. On HBase 2.6.4, Phoenix 5.2.1 aborts
 // a server that opens half of a local index's file, for want of a constructor.
@@ -70,21 +64,80 @@ func TestSlowSnapshotsUndoALoadInTheIndexesToo(t *testing.T) {
 	job := p.load(changes...)
 	job.Snapshot = p.newName()
 	p.importing(job)
-	_, err := hfilekit.Restore(t.Context(), hfilekit.Job{
-		Table: p.name, Snapshot: job.Snapshot, Yes: true, HBaseSite: p.HBaseSite, StateDir: p.state,
-	})
+	restore := hfilekit.Job{
+		Table: p.name, Snapshot: job.Snapshot, Yes: true, HBaseSite: p.HBaseSite, StateDir: p.state, Define: job.Define,
+	}
+	// The first run restores the table, and the second one index. The other is offline until the third.
+	for range 2 {
+		p.proxy.On(testcluster.Rule{Method: "RestoreSnapshot", Skip: 1, Times: -1, Fault: testcluster.Throw, Exception: accessDenied})
+		if _, err := hfilekit.Restore(t.Context(), restore); !errors.Is(err, hfilekit.ErrPartial) {
+			t.Fatalf("a restore that lacks an index: %v", err)
+		}
+		p.proxy.Clear()
+		p.expectLines("rows", p.byIndex(peopleQueries[0], p.name, ""), before)
+	}
+	summary, err := hfilekit.Restore(t.Context(), restore)
 	p.ok(err)
+	if !summary.Resumed {
+		t.Errorf("summary: %+v", summary)
+	}
 	p.expectRight(before...)
+}
+
+func TestSlowARaceIsRepairedByTheNextRunWhereItsOwnStops(t *testing.T) {
+	p := newPeople(t)
+	p.importing(p.load(firstPeople...))
+	const upsert = "UPSERT INTO %s (ID, AGE) VALUES ('a', 1)"
+
+	// The same command does that, also where a compaction has left no trace of the load in the row.
+	job := p.load("u,a,bonn,2")
+	p.raceAfter(requestsBefore, upsert)
+	p.proxy.On(testcluster.Rule{Method: "Multi", Times: -1, Fault: testcluster.Throw, Exception: accessDenied})
+	p.fails(job, 3, `wrote the row "a"`, "grant W", "same command")
+	if rows := p.byIndex(peopleQueries[0], p.name, p.indexes[0]); !slices.Contains(rows, "a|oslo|1") {
+		t.Errorf("the race has left no wrong row: %q", rows)
+	}
+	p.proxy.Clear()
+	p.Compact(p.name)
+	p.expectWords(fmt.Sprint(p.importing(job).Warnings), "corrected for 1 of")
+	p.expectRight()
+
+	// So do one that starts again, and any other load.
+	for i, city := range []string{"graz", "riga"} {
+		job = p.load("u,a," + city + ",2")
+		p.raceAfter(requestsBefore, upsert)
+		p.stopAfter(requestsBefore, job) // The proxy counts no request that the race's rule has taken.
+		job.Restart = true
+		if i > 0 {
+			job = p.load("u,z,lund,1")
+		}
+		p.expectWords(fmt.Sprint(p.importing(job).Warnings), "corrected for 1 of")
+		p.expectRight()
+	}
+}
+
+// Index keys hold the table's in other orders and types, and a repair must find its way back.
+func TestSlowRacesInASaltedTableWithACompositeKey(t *testing.T) {
+	f := setUp(t)
+	p := &people{fixture: f, proxy: f.Proxy()}
+	p.indexedTable = f.createIndexed("(ID INTEGER NOT NULL, OP VARCHAR, CITY VARCHAR, AGE INTEGER "+
+		"CONSTRAINT PK PRIMARY KEY (ID DESC, OP DESC)) SALT_BUCKETS=1",
+		index{"", []string{"CITY DESC", "OP"}, []string{"AGE"}}, index{"LOCAL", []string{"CITY", "AGE"}, nil})
+	load := func(lines ...string) hfilekit.Summary {
+		job := p.load(lines...)
+		job.DeleteIf = ""
+		return p.importing(job)
+	}
+	load("u,1,oslo,1", ",2,rome,1", "u,3,bern,1")
+	p.raceAfter(1, "UPSERT INTO %s (ID, OP, AGE) VALUES (1, 'u', 5)", "UPSERT INTO %s (ID, AGE) VALUES (2, 6)",
+		"UPSERT INTO %s (ID, OP, CITY) VALUES (2, 'x', 'kyiv')")
+	p.expectWords(fmt.Sprint(load("u,1,graz,2", ",2,lund,2", "u,3,riga,2").Warnings), "corrected for 2 of")
+	p.expectRight("1|graz|5", "2|kyiv|NULL", "2|lund|6", "3|riga|2")
 }
 
 func TestSlowAKilledLoadIsFinishedByTheSameCommand(t *testing.T) {
 	p := newPeople(t)
-	binary := filepath.Join(t.TempDir(), "hfilekit")
-	build := exec.Command("go", "build", "-o", binary, "./cmd/hfilekit")
-	build.Dir = jvm.Root()
-	if output, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, output)
-	}
+	binary := p.make("build/hfilekit")
 	for kill := range requestsInAll {
 		p.proxy.Clear()
 		reset := p.load(firstPeople...)
@@ -136,6 +189,10 @@ func TestSlowOldRowTimestampsGetTheirIndexRowsLast(t *testing.T) {
 	}
 	p.expectRight("1000|oslo|1", "2000|rome|2")
 	p.fails(load("u,1000,bern,1"), 1, "ROW_TIMESTAMP")
+	p.fails(p.load("d,1000,,"), 2, "--delete-if", "ROW_TIMESTAMP")
+	job = load("u,3000,bern,1")
+	job.Replace = true
+	p.fails(job, 2, "--replace", "ROW_TIMESTAMP")
 	p.expectRight("1000|oslo|1", "2000|rome|2")
 }
 

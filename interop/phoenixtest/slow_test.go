@@ -5,11 +5,15 @@ package phoenixtest
 import (
 	"testing"
 
+	"github.com/tsuna/gohbase/pb"
+
 	"github.com/hfilekit/hfilekit"
 	"github.com/hfilekit/hfilekit/interop/testcluster"
 )
 
 func TestSlowRandomSchemasGiveTheCellsOfUpsert(t *testing.T) { compareRandomSchemas(t, 2, 22) }
+
+func indexOn(columns ...string) index { return index{on: columns} }
 
 func TestSlowIndexesThatOnlyPhoenixCanWriteAreRefused(t *testing.T) {
 	f := setUp(t)
@@ -28,6 +32,21 @@ func TestSlowIndexesThatOnlyPhoenixCanWriteAreRefused(t *testing.T) {
 	f.SQL("CREATE INDEX %s ON %s (A)", index, inner)
 	f.fails(f.job(table, input), 2, index, "view index", inner)
 
+	table = f.create(`(ID INTEGER PRIMARY KEY, A VARCHAR DEFAULT 'a' || 'b')`)
+	index = f.createIndex(table, indexOn("A"))
+	f.fails(f.job(table, input), 2, index, "column A", "not a literal")
+
+	// Phoenix 5.2 makes no index of the old design, whose table lacks the coprocessor that checks rows.
+	table = f.create(definition)
+	index = f.createIndex(table, indexOn("A"))
+	job, proxy := f.job(table, input), f.Proxy()
+	job.Define = proxy.Define()
+	bare := &pb.TableSchema{TableName: &pb.TableName{Namespace: []byte("default"), Qualifier: []byte("S." + index)}}
+	proxy.On(testcluster.Rule{
+		Method: "GetTableDescriptors", Fault: testcluster.Answer, Reply: &pb.GetTableDescriptorsResponse{TableSchema: []*pb.TableSchema{bare}},
+	})
+	f.fails(job, 2, index, "IndexUpgradeTool")
+
 	table = f.create(definition + " COLUMN_ENCODED_BYTES=0")
 	f.SQL("ALTER TABLE %s SET COLUMN_ENCODED_BYTES=2", table)
 	f.fails(f.job(table, input), 2, "being transformed")
@@ -38,8 +57,7 @@ func TestSlowAResumedLoadComparesTheSchemaToo(t *testing.T) {
 	table, proxy := f.create("(ID INTEGER PRIMARY KEY, A VARCHAR) SALT_BUCKETS=2"), f.Proxy()
 	job := f.job(table, f.file("a.csv", "id,a\n1,a\n2,b\n")) // a row for each region
 	job.Define, job.ParallelRegions = proxy.Define(), 1
-	const denied = "org.apache.hadoop.hbase.security.AccessDeniedException"
-	proxy.On(testcluster.Rule{Method: "BulkLoadHFile", Skip: 1, Times: -1, Fault: testcluster.Throw, Exception: denied})
+	proxy.On(testcluster.Rule{Method: bulkLoad, Skip: 1, Times: -1, Fault: testcluster.Throw, Exception: accessDenied})
 	f.fails(job, 3, "unfinished")
 	proxy.Clear()
 	f.SQL("ALTER TABLE %s ADD B VARCHAR", table)
@@ -62,7 +80,7 @@ func TestSlowNamespaceMapping(t *testing.T) {
 		f.importing(f.job(table, f.file("a.csv", "id,a\n1,a\n")))
 		f.expectRows(table, "1|a")
 	}
-	index := f.createIndex("S.T", index{on: []string{"A"}})
+	index := f.createIndex("S.T", indexOn("A"))
 	job := f.job("S.T", f.file("b.csv", "id,a\n1,b\n2,c\n"))
 	job.Snapshot = f.newName()
 	f.importing(job)

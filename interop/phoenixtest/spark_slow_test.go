@@ -14,15 +14,9 @@ import (
 
 func TestSlowSparkLoadsATableWithItsIndexes(t *testing.T) {
 	p := newPeople(t)
-	run := func(cmd *exec.Cmd) string {
-		output, err := cmd.CombinedOutput()
-		if err != nil {
-			t.Fatalf("%s: %v\n%s", cmd, err, output)
-		}
-		return string(output)
-	}
 	root := jvm.Root()
-	run(exec.Command("make", "-C", root, "build/venv/linked", "build/libhfilekit.so"))
+	p.make("build/venv/linked")
+	p.make("build/libhfilekit.so")
 	p.importing(p.load(firstPeople...))
 
 	job, err := json.Marshal(map[string]any{
@@ -36,6 +30,6 @@ func TestSlowSparkLoadsATableWithItsIndexes(t *testing.T) {
 	spark.Env = append(spark.Environ(), "SPARK_LOCAL_IP=127.0.0.1", "HADOOP_CONF_DIR=", "AWS_EC2_METADATA_DISABLED=true",
 		"PYTHONPATH="+filepath.Join(root, "bindings/python"), "PYSPARK_PYTHON="+spark.Path,
 		"JAVA_TOOL_OPTIONS=-XX:+UseSerialGC -XX:TieredStopAtLevel=1")
-	p.expectWords(run(spark), fmt.Sprintf("rows=%d index_cells=True", len(changes)))
+	p.expectWords(p.output(spark), fmt.Sprintf("rows=%d index_cells=True", len(changes)))
 	p.expectRight(changedPeople...)
 }

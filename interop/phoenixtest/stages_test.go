@@ -9,7 +9,10 @@ import (
 	"github.com/hfilekit/hfilekit/interop/testcluster"
 )
 
-const bulkLoad = "BulkLoadHFile"
+const (
+	bulkLoad     = "BulkLoadHFile"
+	accessDenied = "org.apache.hadoop.hbase.security.AccessDeniedException"
+)
 
 // people is a table of two regions with an index of each kind, on its column CITY.
 type people struct {
@@ -60,11 +63,27 @@ func (p *people) expectRight(want ...string) {
 func (p *people) stopAfter(loads int, job hfilekit.Job) {
 	p.Helper()
 	p.proxy.On(testcluster.Rule{
-		Method: bulkLoad, Skip: loads, Times: -1, Fault: testcluster.Throw,
-		Exception: "org.apache.hadoop.hbase.security.AccessDeniedException",
+		Method: bulkLoad, Skip: loads, Times: -1, Fault: testcluster.Throw, Exception: accessDenied,
 	})
 	defer p.proxy.Clear()
 	p.fails(job, 3, "unfinished")
+}
+
+// during acts as a load's request sets out, after so many others.
+func (p *people) during(loads int, action func()) {
+	p.proxy.Clear()
+	p.proxy.On(testcluster.Rule{Method: bulkLoad, Skip: loads, Before: action})
+}
+
+// raceAfter is during for statements, which have %s for the table.
+func (p *people) raceAfter(loads int, statements ...string) {
+	p.during(loads, func() {
+		for _, sql := range statements {
+			if _, err := p.Try(testcluster.Statement{SQL: fmt.Sprintf(sql, p.name)}); err != nil {
+				p.Error(err)
+			}
+		}
+	})
 }
 
 var (
@@ -113,9 +132,17 @@ func TestQueriesAreRightWhereverALoadStops(t *testing.T) {
 	p.expectWords(fmt.Sprint(p.importing(job).Warnings), "starts again", `"a" has been written`)
 	p.expectRight("a|graz|8", "b|rome|1", "n|kyiv|2", "o|NULL|1", "p|bern|NULL", "q|oslo|1")
 
+	// These come too late for that, and Phoenix indexes them with the rows' old values.
+	p.raceAfter(requestsBefore,
+		"UPSERT INTO %s (ID, AGE) VALUES ('a', 1)", "UPSERT INTO %s (ID, CITY) VALUES ('b', 'pisa')",
+		"DELETE FROM %s WHERE ID = 'n'", "UPSERT INTO %s (ID, AGE) VALUES ('o', 1)", "UPSERT INTO %s (ID, AGE) VALUES ('p', 1)")
+	job = p.load("u,a,linz,9", "u,b,gent,", "u,n,york,1", "d,o,,", "u,q,oslo,2")
+	p.expectWords(fmt.Sprint(p.importing(job).Warnings), "somebody else wrote", "corrected for")
+	p.expectRight("a|linz|1", "b|pisa|NULL", "o|NULL|1", "p|bern|1", "q|oslo|2")
+
 	job = p.load("u,a,graz,", "u,z,oslo,1")
 	job.Replace, job.Verify = true, true
-	if removed := *p.importing(job).RowsRemoved; removed != 5 {
+	if removed := *p.importing(job).RowsRemoved; removed != 4 {
 		t.Errorf("--replace removed %d rows", removed)
 	}
 	p.expectRight("a|graz|NULL", "z|oslo|1")

@@ -3,6 +3,7 @@ package commit
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -24,6 +25,9 @@ type Indexes struct {
 	// Outdated says why the load's plan no longer fits the table, or "". It is called
 	// before a load is resumed, before each round of requests, and after the last.
 	Outdated func(ctx context.Context, l *Load) (reason string, err error)
+	// Repair corrects the indexes where others have written to rows that the table got in these files, of a plan with
+	// that JobState. It is called once a load has sent all, and for the table's unfinished load before another begins.
+	Repair func(ctx context.Context, l *Load, jobState json.RawMessage, files []File) error
 }
 
 // The values of File.Stage. The table's own files have 0.
@@ -126,6 +130,35 @@ func (l *Load) checkCurrent(ctx context.Context) error {
 		return fmt.Errorf("%s during the load, so %w", reason, ErrOutdated)
 	}
 	return err
+}
+
+// repairAfter calls Indexes.Repair for a load, which may be an earlier one, if the table may have any of its files.
+func (l *Load) repairAfter(ctx context.Context, s *state) error {
+	if l.opts.Indexes == nil || l.Table == nil || s.done || s.retired {
+		return nil
+	}
+	var files []File
+	for _, f := range s.files {
+		if f.Table == "" && f.mayBeLoaded() {
+			files = append(files, f.File)
+		}
+	}
+	if len(files) == 0 {
+		return nil
+	}
+	return l.opts.Indexes.Repair(ctx, l, s.plan.JobState, files)
+}
+
+// repairUnfinished is repairAfter for the latest load to have had the turn. Each before it was seen to by the next.
+func (l *Load) repairUnfinished(ctx context.Context) error {
+	if l.turn == nil {
+		return nil
+	}
+	if key := l.turn.latest.Journal; key != "" && key != l.key {
+		other := l.peek(ctx, key)
+		return l.repairAfter(ctx, &other)
+	}
+	return l.repairAfter(ctx, &l.state)
 }
 
 // Awaited returns the files that the table itself does not have yet.

@@ -24,7 +24,7 @@ import (
 // claim names a refresh.
 type claim struct {
 	ID string `json:"id"`
-	// Journal is the name of its journal, once it has one.
+	// Journal is the name of its journal, or until it has one, of the previous refresh's.
 	Journal string `json:"journal,omitempty"`
 }
 
@@ -93,7 +93,7 @@ func (t *Turn) Claim(ctx context.Context, id string) error {
 	if t.IsClaimedBy(id) {
 		return nil
 	}
-	return journal.WritePage(ctx, t.path, claim{ID: id})
+	return journal.WritePage(ctx, t.path, claim{ID: id, Journal: t.latest.Journal})
 }
 
 // IsClaimedBy reports whether the refresh of that ID was the latest when the turn began, and unfinished.

@@ -89,6 +89,9 @@ func (l *Load) readJournal(ctx context.Context) (err error) {
 
 // beginAfresh gives up the journal's load, if there is one, and begins another.
 func (l *Load) beginAfresh(ctx context.Context) error {
+	if err := l.repairUnfinished(ctx); err != nil {
+		return err
+	}
 	begin := &beginning{
 		ID: storage.RandomName(16), Cluster: l.env.Cluster.ID(), Table: l.Name.String(), Name: l.opts.Name,
 		Settings: map[string]string{},

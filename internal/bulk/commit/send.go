@@ -61,6 +61,9 @@ func (l *Load) Send(ctx context.Context) error {
 	if err := l.checkCurrent(ctx); err != nil {
 		return err
 	}
+	if err := l.repairAfter(ctx, &l.state); err != nil {
+		return l.blameTable(ctx, err)
+	}
 	return l.blameTable(ctx, l.verify(ctx))
 }
 

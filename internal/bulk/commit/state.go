@@ -80,6 +80,8 @@ type trackedFile struct {
 	inFlight    *attempt // sent, and not resolved
 }
 
+func (f *trackedFile) mayBeLoaded() bool { return f.loaded || f.maybeLoaded || f.inFlight != nil }
+
 // state is what the records add up to.
 type state struct {
 	begin    *beginning
@@ -196,9 +198,7 @@ func (s *state) inFlight() []*trackedFile {
 
 // touched reports whether the table may hold a cell of a load that is not retired.
 func (s *state) touched() bool {
-	return !s.retired && slices.ContainsFunc(s.files, func(f *trackedFile) bool {
-		return f.loaded || f.maybeLoaded || f.inFlight != nil
-	})
+	return !s.retired && slices.ContainsFunc(s.files, (*trackedFile).mayBeLoaded)
 }
 
 // counts returns how many files are loaded, of how many, and how many more may be.

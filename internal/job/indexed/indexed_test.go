@@ -33,7 +33,9 @@ func newTable(t *testing.T) *phoenix.Table {
 	check(t, table.Prepare())
 	for _, index := range []*phoenix.Index{{Kind: phoenix.Global}, {Kind: phoenix.Local, ID: []byte("#")}} {
 		family := map[phoenix.IndexKind]string{phoenix.Global: "0", phoenix.Local: "L#0"}[index.Kind]
-		index.Physical = schema.TableName{Qualifier: "I"}
+		if index.Kind == phoenix.Global {
+			index.Physical = schema.TableName{Qualifier: "I"}
+		}
 		index.Columns = []phoenix.Column{column("", "A"), column("", "K"), column(family, "B")}
 		index.Key, index.Sources = []int{0, 1}, []int{1, 0, 2}
 		check(t, index.Prepare())
@@ -52,17 +54,17 @@ func check(t *testing.T, err error) {
 // store is an HBase table's cells and markers, oldest load first.
 type store []keyvalue.Cell
 
-// rows returns each row's live values in a family, by qualifier. Of two with one timestamp the later load's wins.
+func (s store) isLive(c keyvalue.Cell) bool {
+	return c.Type == keyvalue.Put && !slices.ContainsFunc(s, func(m keyvalue.Cell) bool {
+		covers := m.Type == keyvalue.DeleteFamily || m.Type == keyvalue.DeleteColumn && bytes.Equal(m.Qualifier, c.Qualifier)
+		return covers && m.Timestamp >= c.Timestamp && bytes.Equal(m.Row, c.Row) && bytes.Equal(m.Family, c.Family)
+	})
+}
+
+// rows returns each row's live values in a family, by qualifier.
 func (s store) rows(family string) map[string]map[string]string {
 	rows := map[string]map[string]string{}
-	for _, c := range s {
-		hides := func(m keyvalue.Cell) bool {
-			covers := m.Type == keyvalue.DeleteFamily || m.Type == keyvalue.DeleteColumn && bytes.Equal(m.Qualifier, c.Qualifier)
-			return covers && m.Timestamp >= c.Timestamp && bytes.Equal(m.Row, c.Row) && bytes.Equal(m.Family, c.Family)
-		}
-		if string(c.Family) != family || c.Type != keyvalue.Put || slices.ContainsFunc(s, hides) {
-			continue
-		}
+	for _, c := range s.cells(cluster.Query{Families: []string{family}}) {
 		if rows[string(c.Row)] == nil {
 			rows[string(c.Row)] = map[string]string{}
 		}
@@ -72,12 +74,24 @@ func (s store) rows(family string) map[string]map[string]string {
 }
 
 func (s store) Scan(_ schema.TableName, q cluster.Query) cluster.CellScanner {
+	return &scanner{s.cells(q)}
+}
+
+// cells answers a query. Of two cells with one timestamp the later load's wins.
+func (s store) cells(q cluster.Query) store {
 	region := cluster.Region{Start: q.Start, End: q.Stop}
 	found := slices.DeleteFunc(slices.Clone(s), func(c keyvalue.Cell) bool {
-		return !region.Contains(c.Row) || !slices.Contains(q.Families, string(c.Family))
+		return !region.Contains(c.Row) || !slices.Contains(q.Families, string(c.Family)) || c.Timestamp < q.Since ||
+			!q.Raw && !s.isLive(c)
 	})
-	slices.SortFunc(found, func(a, b keyvalue.Cell) int { return keyvalue.Compare(&a, &b) })
-	return &scanner{found}
+	slices.Reverse(found)
+	slices.SortStableFunc(found, func(a, b keyvalue.Cell) int { return keyvalue.Compare(&a, &b) })
+	if !q.Raw {
+		found = slices.CompactFunc(found, func(a, b keyvalue.Cell) bool {
+			return bytes.Equal(a.Row, b.Row) && bytes.Equal(a.Family, b.Family) && bytes.Equal(a.Qualifier, b.Qualifier)
+		})
+	}
+	return found
 }
 
 type scanner struct{ rest store }

@@ -3,6 +3,7 @@ package phoenix
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -32,8 +33,8 @@ type IndexWriter struct {
 	rows       *RowWriter
 	emptyPlace int
 
-	covered [][]byte
-	part    []byte
+	covered     [][]byte
+	part, owner []byte
 }
 
 // NewIndexWriter returns a writer for batches whose columns have these numbers.
@@ -81,19 +82,46 @@ func (w *IndexWriter) AppendKey(dst []byte, values [][]byte) (_ []byte, err erro
 	return dst, nil
 }
 
-// AppendOwner appends what the key of an index's row says of the table's row that it stands for. That is the same for
-// all the index rows of one row, whatever their values. A local index's key comes without its LocalPrefix.
-func (w *IndexWriter) AppendOwner(dst, key []byte) ([]byte, error) {
-	w.part = append(w.part[:0], key[len(w.index.ID):]...)
-	if err := w.index.ReadKey(w.covered, w.part); err != nil {
-		return dst, err
+// OwnerOfIndexRow returns the parts of an index's key that come from the table's. They are the same in all the index
+// rows that stand for one row, and hold until the next call. A local index's key is given without its LocalPrefix.
+func (w *IndexWriter) OwnerOfIndexRow(key []byte) ([]byte, error) {
+	key, found := bytes.CutPrefix(key, w.index.ID)
+	if !found {
+		return nil, errOtherIndex
 	}
-	for _, column := range w.index.Key {
-		if w.table.Columns[w.index.Sources[column]].Family == "" {
-			dst = append(binary.AppendUvarint(dst, uint64(len(w.covered[column]))), w.covered[column]...)
+	w.part = append(w.part[:0], key...)
+	if err := w.index.ReadKey(w.covered, w.part); err != nil {
+		return nil, err
+	}
+	return w.joinOwner(), nil
+}
+
+var errOtherIndex = errors.New("the row is another index's")
+
+// OwnerOfRow returns what OwnerOfIndexRow does for the index rows of the table's row that has this key.
+func (w *IndexWriter) OwnerOfRow(key []byte) (_ []byte, err error) {
+	values := make([][]byte, len(w.table.Columns))
+	if err := w.table.ReadKey(values, bytes.Clone(key)); err != nil {
+		return nil, err
+	}
+	for column, source := range w.index.Sources {
+		if c := &w.table.Columns[source]; c.Family == "" {
+			if w.covered[column], err = c.appendIndexed(nil, values[source], &w.index.Columns[column]); err != nil {
+				return nil, err
+			}
 		}
 	}
-	return dst, nil
+	return w.joinOwner(), nil
+}
+
+func (w *IndexWriter) joinOwner() []byte {
+	w.owner = w.owner[:0]
+	for column, source := range w.index.Sources {
+		if part := w.covered[column]; w.table.Columns[source].Family == "" {
+			w.owner = append(binary.AppendUvarint(w.owner, uint64(len(part))), part...)
+		}
+	}
+	return w.owner
 }
 
 // appendIndexed appends a value as the column of an index's key takes it.

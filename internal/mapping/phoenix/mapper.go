@@ -228,6 +228,9 @@ func (m *mapper) warn(kind string, row *record.Row, text string) {
 	}
 }
 
+// Deletes tells the stage of --set whether the record is a delete, and so needs no field that only gives a cell.
+func (m *mapper) Deletes(row *record.Row) bool { return m.start(row) == nil && m.deletes(row) }
+
 // deletes reports whether the record matches any --delete-if.
 func (m *mapper) deletes(row *record.Row) bool {
 	return slices.ContainsFunc(m.bound.deleteIf, func(c boundCondition) bool {

@@ -52,6 +52,7 @@ func NewMapping(table *Table, o mapping.Options) (*Mapping, error) {
 		}
 	}
 	o.Column, o.DeleteIf = nil, nil
+	o.DeleteNeeds = m.deleteNeeds
 	m.Plan, err = mapping.NewPlan(o)
 	return m, err
 }
@@ -84,13 +85,27 @@ func (t *Table) isKey(matches []int) bool {
 	return len(matches) == 1 && t.Columns[matches[0]].Family == ""
 }
 
+// deleteNeeds reports whether a field may decide if a record is a delete, or give a column of its key.
+func (m *Mapping) deleteNeeds(name string) bool {
+	columns := m.table.columnsNamed(name)
+	for field, placed := range m.placed {
+		if strings.EqualFold(field, name) {
+			columns = append(columns, placed...)
+		}
+	}
+	return m.decidesDelete(name) || slices.ContainsFunc(columns, func(column int) bool { return slices.Contains(m.table.Key, column) })
+}
+
+func (m *Mapping) decidesDelete(name string) bool {
+	return slices.ContainsFunc(m.deleteIf, func(c derive.Condition) bool { return strings.EqualFold(c.Field, name) })
+}
+
 // reads reports whether a flag takes a value from a field, or from within it. Such a field needs no column.
 func (m *Mapping) reads(name string) bool {
 	isWithin := func(path string) bool {
 		return len(path) > len(name) && path[len(name)] == '.' && strings.EqualFold(path[:len(name)], name)
 	}
-	return m.Plan.Stage().Reads(name) || slices.ContainsFunc(m.Plan.Select, isWithin) ||
-		slices.ContainsFunc(m.deleteIf, func(c derive.Condition) bool { return strings.EqualFold(c.Field, name) })
+	return m.Plan.Stage().Reads(name) || slices.ContainsFunc(m.Plan.Select, isWithin) || m.decidesDelete(name)
 }
 
 // FindColumn returns the column that is called NAME or FAMILY.NAME, in any letter case where that leaves no doubt.

@@ -225,3 +225,8 @@ func (t *Table) Families() (families []string) {
 func (t *Table) RowTimestamp() int {
 	return slices.IndexFunc(t.Columns, func(c Column) bool { return c.RowTimestamp })
 }
+
+// HasLocalIndex reports whether the table holds index rows beside its own.
+func (t *Table) HasLocalIndex() bool {
+	return slices.ContainsFunc(t.Indexes, func(x *Index) bool { return x.Kind == Local })
+}
