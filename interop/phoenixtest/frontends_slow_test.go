@@ -21,6 +21,13 @@ func (f *fixture) output(cmd *exec.Cmd) string {
 	return string(output)
 }
 
+func (f *fixture) buildCommand() (path string) {
+	f.Helper()
+	path = filepath.Join(f.T.TempDir(), "hfilekit")
+	f.output(exec.Command("go", "build", "-C", jvm.Root(), "-ldflags=-s -w", "-o", path, "./cmd/hfilekit"))
+	return path
+}
+
 // making keeps parallel tests from building one file at once.
 var making sync.Mutex
 
@@ -46,7 +53,7 @@ func TestSlowJobFilesCAndJavaLoadAndScanATable(t *testing.T) {
 	}
 	const counted = `"index_cells":2`
 
-	command := exec.Command(f.make("build/hfilekit"), "import", "--json", "--job", f.file("job.json", jobOf("1,file\n")))
+	command := exec.Command(f.buildCommand(), "import", "--json", "--job", f.file("job.json", jobOf("1,file\n")))
 	f.expectWords(f.output(command), counted)
 
 	jar := f.make("build/hfilekit.jar")

@@ -137,7 +137,7 @@ func TestSlowRacesInASaltedTableWithACompositeKey(t *testing.T) {
 
 func TestSlowAKilledLoadIsFinishedByTheSameCommand(t *testing.T) {
 	p := newPeople(t)
-	binary := p.make("build/hfilekit")
+	binary := p.buildCommand()
 	for kill := range requestsInAll {
 		p.proxy.Clear()
 		reset := p.load(firstPeople...)

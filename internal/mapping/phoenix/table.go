@@ -89,10 +89,9 @@ type Table struct {
 	// EmptyFamily is the family of the empty cell where all columns are in the key. Prepare corrects it otherwise.
 	EmptyFamily string
 
-	SingleCell  bool // each family's columns share one cell
-	Immutable   bool
-	StoreNulls  bool
-	MultiTenant bool
+	SingleCell bool // each family's columns share one cell
+	Immutable  bool
+	StoreNulls bool
 	// OldDescending says that a separator is 00 even after a descending part, as before Phoenix 4.5.
 	OldDescending bool
 
@@ -118,8 +117,6 @@ const (
 type Index struct {
 	Table
 	Kind IndexKind
-	// State is the letter that Phoenix's PIndexState stores, such as 'a' for active.
-	State byte
 	// ID is what follows the region's start key in a local index's keys.
 	ID []byte
 	// Sources has, for each of the index's columns, the table's column that gives its values.

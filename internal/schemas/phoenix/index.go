@@ -24,7 +24,7 @@ func (e *entry) asIndex(table *phoenix.Table) (*phoenix.Index, error) {
 		return errs.Usagef("%s has the index %s, which is %s, so only Phoenix can write its rows; "+
 			"drop the index and create it again after the load", table.Name, e.name, what)
 	}
-	index := &phoenix.Index{Kind: cmp.Or(phoenix.IndexKind(h.code("INDEX_TYPE")), phoenix.Global), State: h.code("INDEX_STATE")}
+	index := &phoenix.Index{Kind: cmp.Or(phoenix.IndexKind(h.code("INDEX_TYPE")), phoenix.Global)}
 	switch {
 	case strings.HasPrefix(e.table, cdcIndexPrefix):
 		return nil, refuse("a CDC index")

@@ -117,7 +117,6 @@ func (e *entry) describe(t *phoenix.Table) error {
 	t.SingleCell = h.number("IMMUTABLE_STORAGE_SCHEME", 0) == singleCellScheme
 	t.Immutable = h.isTrue("IMMUTABLE_ROWS")
 	t.StoreNulls = h.isTrue("STORE_NULLS")
-	t.MultiTenant = h.isTrue("MULTI_TENANT")
 	t.OldDescending = !h.isTrue("ROW_KEY_ORDER_OPTIMIZABLE")
 
 	rows := slices.DeleteFunc(slices.Clone(e.rows), func(r row) bool { return !r.isColumn() })
