@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"strings"
 
 	"github.com/hfilekit/hfilekit/internal/cluster/hbasepb"
@@ -73,6 +74,20 @@ func (c *Client) BulkLoadHFiles(ctx context.Context, region *Region, load BulkLo
 		return false, fmt.Errorf("%w: %w", ErrFilesHidden, err)
 	}
 	return err == nil && response.GetLoaded(), err
+}
+
+// HasBulkLoadedFile asks once whether a family of a region still has any file that a bulk load gave it, and that no
+// compaction has rewritten. HBase puts the load's sequence id into the name of such a file (HRegionFileSystem).
+func (c *Client) HasBulkLoadedFile(ctx context.Context, region *Region, family string) (bool, error) {
+	const familyField, fileField = 2, 1 // GetStoreFileRequest and its response (HBase: Admin.proto)
+	request := rpc.Request{Method: "GetStoreFile", Message: regionField(region.Name).WithString(familyField, family)}
+	reply, err := c.send(ctx, endpoint{region.Server, rpc.Admin}, request)
+	for file := range message(reply.Message).All(fileField) {
+		if strings.Contains(path.Base(string(file)), "_SeqId_") {
+			return true, nil
+		}
+	}
+	return false, changedNothing(err)
 }
 
 // CleanupBulkLoad has HBase delete the staging folder, with any file that was

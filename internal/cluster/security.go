@@ -41,6 +41,7 @@ func (c *Client) useKerberos(conf *config.Config, login *kerberos.Login) error {
 	const regionServerKey = "hbase.regionserver.kerberos.principal"
 	principals := map[rpc.Service]string{
 		rpc.Client: conf.Get(regionServerKey),
+		rpc.Admin:  conf.Get(regionServerKey),
 		rpc.Master: cmp.Or(conf.Get("hbase.master.kerberos.principal"), conf.Get(regionServerKey)),
 	}
 	if principals[rpc.Client] == "" {

@@ -45,7 +45,7 @@ const (
 	pairValue = 2
 )
 
-// regionField returns the field of a RegionAction that names its region.
+// regionField returns the first field of a RegionAction, or of another request, which names its region.
 func regionField(name []byte) message {
 	specifier := message(nil).WithInt(specifierType, int(pb.RegionSpecifier_REGION_NAME)).WithBytes(specifierValue, name)
 	return message(nil).WithBytes(regionActionRegion, specifier)

@@ -134,19 +134,21 @@ func (t *TableImport) Indexes(ctx context.Context) (*commit.Indexes, error) {
 }
 
 // repairIndexes is commit.Indexes.Repair.
-func (t *TableImport) repairIndexes(ctx context.Context, l *commit.Load, jobState json.RawMessage, files []commit.File) error {
+func (t *TableImport) repairIndexes(ctx context.Context, l *commit.Load, sent commit.Sent) error {
 	var planned ImportState
-	if err := json.Unmarshal(jobState, &planned); err != nil || planned.PhoenixSchema == "" {
+	if err := json.Unmarshal(sent.JobState, &planned); err != nil || planned.PhoenixSchema == "" {
 		return err
 	}
 	client, err := t.Env.Cluster(ctx)
 	if err != nil {
 		return err
 	}
-	repair := indexed.Repair{Cluster: client, Table: t.In.Phoenix(), Timestamp: planned.Timestamp, CheckLock: l.CheckLock}
-	repaired, err := repair.Run(ctx, files)
+	repair := indexed.Repair{
+		Cluster: client, Table: t.In.Phoenix(), Timestamp: planned.Timestamp, TempDir: t.Job.TempDir, CheckLock: l.CheckLock,
+	}
+	repaired, err := repair.Run(ctx, sent)
 	if repaired > 0 && err == nil {
-		t.Warn(fmt.Sprintf("somebody else wrote to %s while it was being loaded, so the indexes have been corrected for %d of its rows",
+		t.Warn(fmt.Sprintf("somebody else wrote to %s while it was being loaded, so %d of its index rows have been corrected",
 			repair.Table.Name, repaired))
 	}
 	return err

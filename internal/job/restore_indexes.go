@@ -74,6 +74,14 @@ func applyWithIndexes(ctx context.Context, env commit.Env, table *commit.Restore
 		return err
 	}
 	err = table.Apply(ctx)
+	if err != nil && table.GaveUp() {
+		for _, index := range indexes {
+			if index.WasOnline {
+				err = errors.Join(err, env.Cluster.EnableTable(ctx, index.Table))
+			}
+		}
+		return err
+	}
 	if err != nil && len(indexes) > 0 {
 		return errs.Partial(fmt.Errorf("%w\nThe tables of its Phoenix indexes, such as %s, stay disabled until the restore "+
 			"succeeds, or you enable them in the HBase shell", err, indexes[0].Table))

@@ -67,7 +67,12 @@ func TestSlowSnapshotsUndoALoadInTheIndexesToo(t *testing.T) {
 	restore := hfilekit.Job{
 		Table: p.name, Snapshot: job.Snapshot, Yes: true, HBaseSite: p.HBaseSite, StateDir: p.state, Define: job.Define,
 	}
-	// The first run restores the table, and the second one index. The other is offline until the third.
+	p.proxy.On(testcluster.Rule{Method: "RestoreSnapshot", Fault: testcluster.Throw, Exception: accessDenied})
+	if _, err := hfilekit.Restore(t.Context(), restore); err == nil || errors.Is(err, hfilekit.ErrPartial) {
+		t.Fatalf("a restore that was refused: %v", err)
+	}
+	p.expectRight(changedPeople...)
+	// The next run restores the table, and the one after it an index. The other index is offline until the last.
 	for range 2 {
 		p.proxy.On(testcluster.Rule{Method: "RestoreSnapshot", Skip: 1, Times: -1, Fault: testcluster.Throw, Exception: accessDenied})
 		if _, err := hfilekit.Restore(t.Context(), restore); !errors.Is(err, hfilekit.ErrPartial) {
@@ -99,10 +104,18 @@ func TestSlowARaceIsRepairedByTheNextRunWhereItsOwnStops(t *testing.T) {
 	}
 	p.proxy.Clear()
 	p.Compact(p.name)
-	p.expectWords(fmt.Sprint(p.importing(job).Warnings), "corrected for 1 of")
+	p.expectWords(fmt.Sprint(p.importing(job).Warnings), "corrected")
 	p.expectRight()
 
-	// So do one that starts again, and any other load.
+	// A compaction leaves nothing at all of a row that was deleted, not even the marker.
+	job = p.load("u,b,pisa,2")
+	p.raceAfter(requestsBefore, "DELETE FROM %s WHERE ID = 'b'")
+	p.stopAfter(requestsBefore, job)
+	p.Compact(p.name)
+	p.expectWords(fmt.Sprint(p.importing(job).Warnings), "corrected")
+	p.expectRight()
+
+	// A load that starts again repairs too, and so does any other.
 	for i, city := range []string{"graz", "riga"} {
 		job = p.load("u,a," + city + ",2")
 		p.raceAfter(requestsBefore, upsert)
@@ -111,7 +124,7 @@ func TestSlowARaceIsRepairedByTheNextRunWhereItsOwnStops(t *testing.T) {
 		if i > 0 {
 			job = p.load("u,z,lund,1")
 		}
-		p.expectWords(fmt.Sprint(p.importing(job).Warnings), "corrected for 1 of")
+		p.expectWords(fmt.Sprint(p.importing(job).Warnings), "corrected")
 		p.expectRight()
 	}
 }
@@ -122,7 +135,7 @@ func TestSlowRacesInASaltedTableWithACompositeKey(t *testing.T) {
 	p := &people{fixture: f, proxy: f.Proxy()}
 	p.indexedTable = f.createIndexed("(ID INTEGER NOT NULL, OP VARCHAR, CITY VARCHAR, AGE INTEGER "+
 		"CONSTRAINT PK PRIMARY KEY (ID DESC, OP DESC)) SALT_BUCKETS=1",
-		index{"", []string{"CITY DESC", "OP"}, []string{"AGE"}}, index{"LOCAL", []string{"CITY", "AGE"}, nil})
+		index{"", []string{"CITY", "OP"}, []string{"AGE"}}, index{"LOCAL", []string{"CITY", "AGE"}, nil})
 	load := func(lines ...string) hfilekit.Summary {
 		job := p.load(lines...)
 		job.DeleteIf = ""
@@ -131,7 +144,7 @@ func TestSlowRacesInASaltedTableWithACompositeKey(t *testing.T) {
 	load("u,1,oslo,1", ",2,rome,1", "u,3,bern,1")
 	p.raceAfter(1, "UPSERT INTO %s (ID, OP, AGE) VALUES (1, 'u', 5)", "UPSERT INTO %s (ID, AGE) VALUES (2, 6)",
 		"UPSERT INTO %s (ID, OP, CITY) VALUES (2, 'x', 'kyiv')")
-	p.expectWords(fmt.Sprint(load("u,1,graz,2", ",2,lund,2", "u,3,riga,2").Warnings), "corrected for 2 of")
+	p.expectWords(fmt.Sprint(load("u,1,graz,2", ",2,lund,2", "u,3,riga,2").Warnings), "corrected")
 	p.expectRight("1|graz|5", "2|kyiv|NULL", "2|lund|6", "3|riga|2")
 }
 

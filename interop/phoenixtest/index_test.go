@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hfilekit/hfilekit/interop/testcluster"
 	"github.com/hfilekit/hfilekit/keyvalue"
 )
 
@@ -133,9 +134,12 @@ func (f *fixture) compareIndexes(r *rand.Rand, t table, indexes []index) {
 	queryOf := func(x index) string {
 		return fmt.Sprintf("SELECT %%s %s FROM %%s", strings.Join(slices.Concat(t.names()[:1], x.included), ", "))
 	}
+	// Without that answer a load looks for index rows that have no row in the table, and must find none.
+	proxy := f.Proxy()
+	proxy.On(testcluster.Rule{Method: "GetStoreFile", Times: -1, Fault: testcluster.Throw, Exception: accessDenied})
 	load := func(t table, rows [][]any) {
 		job := f.job(ours.name, f.inputOf("jsonl", t, rows))
-		job.Verify = true
+		job.Verify, job.Define = true, proxy.Define()
 		if summary := f.importing(job); len(summary.Warnings) > 0 || summary.IndexCells == 0 {
 			f.Errorf("summary: %+v", summary)
 		}

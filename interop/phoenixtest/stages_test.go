@@ -137,7 +137,7 @@ func TestQueriesAreRightWhereverALoadStops(t *testing.T) {
 		"UPSERT INTO %s (ID, AGE) VALUES ('a', 1)", "UPSERT INTO %s (ID, CITY) VALUES ('b', 'pisa')",
 		"DELETE FROM %s WHERE ID = 'n'", "UPSERT INTO %s (ID, AGE) VALUES ('o', 1)", "UPSERT INTO %s (ID, AGE) VALUES ('p', 1)")
 	job = p.load("u,a,linz,9", "u,b,gent,", "u,n,york,1", "d,o,,", "u,q,oslo,2")
-	p.expectWords(fmt.Sprint(p.importing(job).Warnings), "somebody else wrote", "corrected for")
+	p.expectWords(fmt.Sprint(p.importing(job).Warnings), "somebody else wrote", "corrected")
 	p.expectRight("a|linz|1", "b|pisa|NULL", "o|NULL|1", "p|bern|1", "q|oslo|2")
 
 	job = p.load("u,a,graz,", "u,z,oslo,1")

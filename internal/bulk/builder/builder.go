@@ -51,6 +51,8 @@ type Options struct {
 	Order       Order
 	// Manifest asks for Dir's manifest as the last file.
 	Manifest bool
+	// NoDigest is for files that get no manifest, and are never compared with those of another run.
+	NoDigest bool
 	// Replacement, unless nil, adds markers for the rows of the table whose Splits these are.
 	Replacement *Replacement
 

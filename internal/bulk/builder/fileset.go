@@ -155,6 +155,7 @@ func (s *fileSet) fileFor(row, family []byte) (*familyFile, error) {
 	// The name is all digits because HBase's own readers want hex.
 	path := fmt.Sprintf("%s/%s%05d", family, s.prefix, number)
 	f := &familyFile{family: bytes.Clone(family), number: number, path: path}
+	f.tally.NoDigest = s.options.NoDigest
 	ctx := s.ctx
 	if s.options.Placement != nil {
 		ctx = storage.WithPlacement(ctx, s.options.Placement(string(family), row))

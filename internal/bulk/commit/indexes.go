@@ -25,9 +25,16 @@ type Indexes struct {
 	// Outdated says why the load's plan no longer fits the table, or "". It is called
 	// before a load is resumed, before each round of requests, and after the last.
 	Outdated func(ctx context.Context, l *Load) (reason string, err error)
-	// Repair corrects the indexes where others have written to rows that the table got in these files, of a plan with
-	// that JobState. It is called once a load has sent all, and for the table's unfinished load before another begins.
-	Repair func(ctx context.Context, l *Load, jobState json.RawMessage, files []File) error
+	// Repair corrects the indexes where others have written to the rows of a load as it was sent. It is
+	// called once a load has sent all, and for the table's unfinished load before another begins.
+	Repair func(ctx context.Context, l *Load, sent Sent) error
+}
+
+// Sent is what a load, which may be an earlier one, has given the table itself.
+type Sent struct {
+	JobState json.RawMessage
+	Files    []File // that the table has, or may have
+	Whole    bool   // it awaits no other
 }
 
 // The values of File.Stage. The table's own files have 0.
@@ -137,16 +144,17 @@ func (l *Load) repairAfter(ctx context.Context, s *state) error {
 	if l.opts.Indexes == nil || l.Table == nil || s.done || s.retired {
 		return nil
 	}
-	var files []File
+	sent := Sent{Whole: !slices.ContainsFunc(s.pending(), func(f *trackedFile) bool { return f.Table == "" })}
 	for _, f := range s.files {
 		if f.Table == "" && f.mayBeLoaded() {
-			files = append(files, f.File)
+			sent.Files = append(sent.Files, f.File)
 		}
 	}
-	if len(files) == 0 {
+	if len(sent.Files) == 0 {
 		return nil
 	}
-	return l.opts.Indexes.Repair(ctx, l, s.plan.JobState, files)
+	sent.JobState = s.plan.JobState
+	return l.opts.Indexes.Repair(ctx, l, sent)
 }
 
 // repairUnfinished is repairAfter for the latest load to have had the turn. Each before it was seen to by the next.

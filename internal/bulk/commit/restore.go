@@ -218,6 +218,9 @@ func (r *Restore) findSnapshot(ctx context.Context) (cluster.Snapshot, error) {
 // Restored reports whether an earlier run has put the table back, so that Apply only enables it.
 func (r *Restore) Restored() bool { return r.restored }
 
+// GaveUp reports, after Apply has failed, that the restore has ended and the table is as it was.
+func (r *Restore) GaveUp() bool { return r.begin == nil && !r.inDoubt }
+
 // CheckLock fails if another run has taken the restore over. A job calls it before each change of its own.
 func (r *Restore) CheckLock(ctx context.Context) error { return r.journal.Lease().Check(ctx) }
 

@@ -96,9 +96,10 @@ func (r *Restore) enable(ctx context.Context) error {
 }
 
 // giveUp brings the table back after a refusal, which another run would only meet again.
-// After any other failure the master may be at work, and the next run goes on.
+// After any other failure the master may be at work, and the next run goes on. An index
+// stays offline in any case: its table has been restored, so it would give wrong rows.
 func (r *Restore) giveUp(ctx context.Context, cause error) error {
-	if mayPass(cause) || ctx.Err() != nil || errors.Is(cause, lease.ErrLocked) {
+	if mayPass(cause) || ctx.Err() != nil || errors.Is(cause, lease.ErrLocked) || r.opts.WasOnline {
 		return cause
 	}
 	if err := r.enable(ctx); err != nil {

@@ -69,6 +69,9 @@ func (d *Digest) UnmarshalText(text []byte) error {
 
 // Tally works out a File from its cells, in order. The zero value has seen none.
 type Tally struct {
+	// NoDigest leaves File.Digest out, where nothing would read it.
+	NoDigest bool
+
 	file    File
 	lastRow []byte
 	head    []byte // of the last row's keys
@@ -89,6 +92,9 @@ func (t *Tally) Add(c *keyvalue.Cell) {
 		t.startRow(c)
 	}
 	t.file.Cells++
+	if t.NoDigest {
+		return
+	}
 	if len(c.Value) > maxCopiedValue {
 		t.file.Digest += digestOfLarge(*c)
 		return
@@ -122,8 +128,10 @@ func digestOfLarge(c keyvalue.Cell) Digest {
 func (t *Tally) AddRow(row *datablock.Row) {
 	t.head = unsafebytes.Set(t.head, row.Head())
 	t.startRow(row.Key())
-	t.file.Digest += Digest(row.SumHashes())
 	t.file.Cells += int64(len(row.Cells))
+	if !t.NoDigest {
+		t.file.Digest += Digest(row.SumHashes())
+	}
 }
 
 // startRow counts the row of t.head.

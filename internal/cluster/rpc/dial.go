@@ -23,6 +23,7 @@ type Service string
 const (
 	Master   Service = "MasterService"
 	Client   Service = "ClientService"
+	Admin    Service = "AdminService" // a region server's
 	Registry Service = "ClientMetaService"
 )
 

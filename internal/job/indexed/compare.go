@@ -85,11 +85,14 @@ func (r *Repair) compare(
 }
 
 // readIndexRow returns the cells that Phoenix reads of an index's row, and their latest timestamp.
-func (r *Repair) readIndexRow(ctx context.Context, index *phoenix.Index, key []byte) (cells []keyvalue.Cell, newest int64, err error) {
+func (r *Repair) readIndexRow(
+	ctx context.Context, index *phoenix.Index, key []byte,
+) (cells []keyvalue.Cell, newest int64, err error) {
 	query := cluster.Query{Start: key, Stop: keyAfter(key), Families: index.Families()}
-	err = r.eachCell(ctx, index.Physical, query, func(cell keyvalue.Cell) {
+	err = r.eachCell(ctx, index.Physical, query, func(cell keyvalue.Cell) error {
 		cells = append(cells, cell)
 		newest = max(newest, cell.Timestamp)
+		return nil
 	})
 	if index.Kind != phoenix.Local { // Each write gives the whole row (Phoenix: GlobalIndexChecker.removeOlderCells).
 		cells = slices.DeleteFunc(cells, func(c keyvalue.Cell) bool { return c.Timestamp < newest })

@@ -70,6 +70,7 @@ type Builder struct {
 func NewBuilder(ctx context.Context, options Options) *Builder {
 	files := &options.Files
 	files.Threads = cmp.Or(files.Threads, runtime.GOMAXPROCS(0))
+	files.NoDigest = true // A stream is never resumed, since its index rows need a later timestamp.
 	b := &Builder{ctx: ctx, options: options, sources: sourcePlaces(options.Table)}
 	b.records = b.newSorter(files.Memory / 2)
 	b.openOutputs()

@@ -81,8 +81,9 @@ func (s store) Scan(_ schema.TableName, q cluster.Query) cluster.CellScanner {
 func (s store) cells(q cluster.Query) store {
 	region := cluster.Region{Start: q.Start, End: q.Stop}
 	found := slices.DeleteFunc(slices.Clone(s), func(c keyvalue.Cell) bool {
-		return !region.Contains(c.Row) || !slices.Contains(q.Families, string(c.Family)) || c.Timestamp < q.Since ||
-			!q.Raw && !s.isLive(c)
+		return !region.Contains(c.Row) || !slices.Contains(q.Families, string(c.Family)) ||
+			c.Timestamp < q.Since || q.Until > 0 && c.Timestamp >= q.Until || !q.Raw && !s.isLive(c) ||
+			q.Qualifiers != nil && !bytes.Equal(q.Qualifiers[string(c.Family)][0], c.Qualifier)
 	})
 	slices.Reverse(found)
 	slices.SortStableFunc(found, func(a, b keyvalue.Cell) int { return keyvalue.Compare(&a, &b) })

@@ -64,7 +64,7 @@ func (b *Builder) addOutput(table builder.Options, stages ...Files) {
 	}
 	b.outputs = append(b.outputs, &output{stages: stages, files: builder.Options{
 		Splits: table.Splits, Family: table.Family, Placement: table.Placement, MaxFileSize: table.MaxFileSize,
-		Memory: own.Memory / int64(len(stages)), Threads: own.Threads,
+		Memory: own.Memory / int64(len(stages)), Threads: own.Threads, NoDigest: own.NoDigest,
 	}})
 }
 

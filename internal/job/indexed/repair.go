@@ -27,6 +27,7 @@ import (
 // row's last write, so it may be repeated, and any later write wins.
 //
 // A compaction may have dropped the load's cells from such a row. So only the index can tell which rows it has for it.
+// It may even have dropped a row that somebody deleted, with its marker; see orphans.go.
 
 const (
 	// rowsPerRepair is how many rows of other writers one pass over the indexes is for.
@@ -41,6 +42,7 @@ const (
 type RepairCluster interface {
 	verify.Cluster
 	Regions(ctx context.Context, table schema.TableName) (cluster.Regions, error)
+	HasBulkLoadedFile(ctx context.Context, region *cluster.Region, family string) (bool, error)
 	Write(ctx context.Context, table schema.TableName, cells []keyvalue.Cell) error
 }
 
@@ -49,6 +51,7 @@ type Repair struct {
 	Cluster   RepairCluster
 	Table     *phoenix.Table
 	Timestamp int64 // of the load's cells
+	TempDir   string
 	// CheckLock is called before each write.
 	CheckLock func(context.Context) error
 
@@ -62,15 +65,18 @@ type suspect struct {
 	indexKeys [][][]byte
 }
 
-// Run returns how many rows, within the range of the load's files, it has corrected index rows for.
-func (r *Repair) Run(ctx context.Context, files []commit.File) (repaired int64, err error) {
+// Run returns how many index rows it has corrected.
+func (r *Repair) Run(ctx context.Context, sent commit.Sent) (repaired int64, err error) {
 	// Such a table's timestamps do not say when a row was written. It is immutable, so no UPSERT reads old values.
 	if r.Table.RowTimestamp() >= 0 {
 		return 0, nil
 	}
-	err = eachWritten(ctx, r.Cluster, r.Table, r.Timestamp, within(files), rowsPerRepair, func(rows [][]byte) (bool, error) {
+	err = eachWritten(ctx, r.Cluster, r.Table, r.Timestamp, within(sent.Files), rowsPerRepair, func(rows [][]byte) (bool, error) {
 		return false, r.repairRows(ctx, rows)
 	})
+	if err == nil {
+		err = r.removeOrphans(ctx, sent)
+	}
 	return r.repaired.Load(), err
 }
 
@@ -117,27 +123,43 @@ func (r *Repair) findIndexRows(ctx context.Context, i int, suspects []*suspect) 
 			byOwner[string(owner)] = s
 		}
 	}
-	regions, err := r.Cluster.Regions(ctx, index.Physical)
+	query := cluster.Query{Families: index.Families(), Since: r.Timestamp, FirstKeyOnly: true}
+	return r.eachOwner(ctx, index.Physical, index, query, (*indexWriter).ownerOfIndexRow, func(owner []byte, cell keyvalue.Cell) error {
+		if s := byOwner[string(owner)]; s != nil {
+			s.indexKeys[i] = append(s.indexKeys[i], bytes.Clone(cell.Row))
+		}
+		return nil
+	})
+}
+
+// eachOwner scans the table, or an index's. It gives visit one cell at a time, if ownerOf can read its key.
+func (r *Repair) eachOwner(
+	ctx context.Context, table schema.TableName, index *phoenix.Index, query cluster.Query,
+	ownerOf func(*indexWriter, []byte) ([]byte, error), visit func(owner []byte, cell keyvalue.Cell) error,
+) error {
+	regions, err := r.Cluster.Regions(ctx, table)
 	if err != nil {
 		return err
 	}
 	var mu sync.Mutex
 	return safego.Each(ctx, parallelReads, regions, func(ctx context.Context, region cluster.Region) error {
-		writer := newIndexWriter(r.Table, index, &region, new(packedrow.Columns))
-		query := cluster.Query{Start: region.Start, Stop: region.End, Families: index.Families(), Since: r.Timestamp, FirstKeyOnly: true}
-		return r.eachCell(ctx, index.Physical, query, func(cell keyvalue.Cell) {
-			key, inRegion := bytes.CutPrefix(cell.Row, writer.prefix)
-			owner, err := writer.OwnerOfIndexRow(key)
-			if s := byOwner[string(owner)]; inRegion && err == nil && s != nil {
-				mu.Lock()
-				defer mu.Unlock()
-				s.indexKeys[i] = append(s.indexKeys[i], bytes.Clone(cell.Row))
+		writer, inRegion := newIndexWriter(r.Table, index, &region, new(packedrow.Columns)), query
+		inRegion.Start, inRegion.Stop = region.Start, region.End
+		return r.eachCell(ctx, table, inRegion, func(cell keyvalue.Cell) error {
+			owner, err := ownerOf(writer, cell.Row)
+			if err != nil { // It is another index's row, or none of Phoenix's.
+				return nil
 			}
+			mu.Lock()
+			defer mu.Unlock()
+			return visit(owner, cell)
 		})
 	})
 }
 
-func (r *Repair) eachCell(ctx context.Context, table schema.TableName, query cluster.Query, visit func(keyvalue.Cell)) error {
+func (r *Repair) eachCell(
+	ctx context.Context, table schema.TableName, query cluster.Query, visit func(keyvalue.Cell) error,
+) error {
 	scanner := r.Cluster.Scan(table, query)
 	defer scanner.Close(ctx)
 	for {
@@ -145,10 +167,12 @@ func (r *Repair) eachCell(ctx context.Context, table schema.TableName, query clu
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
+		if err == nil {
+			err = visit(cell)
+		}
 		if err != nil {
 			return err
 		}
-		visit(cell)
 	}
 }
 
@@ -174,8 +198,6 @@ func (r *Repair) repairRow(ctx context.Context, s *suspect, region *cluster.Regi
 		case now.newest == correctedAt:
 			return r.errWrong(s, corrections[0].index, errors.New("a delete marker hides the right row; drop the index, "+
 				"and create it again after the load"))
-		case correctedAt < 0:
-			r.repaired.Add(1)
 		}
 		for _, c := range corrections {
 			if err := r.write(ctx, c); err != nil {
@@ -196,6 +218,7 @@ func (r *Repair) write(ctx context.Context, c correction) error {
 	if err := r.CheckLock(ctx); err != nil {
 		return err
 	}
+	r.repaired.Add(1)
 	err := r.Cluster.Write(ctx, c.index.Physical, c.cells)
 	if errors.Is(err, cluster.ErrDenied) {
 		return fmt.Errorf("correcting it needs the grant W on %s: %w", c.index.Physical, err)

@@ -21,8 +21,9 @@ const loadTime = 200
 // servers is the world as a repair sees it.
 type servers struct {
 	*world
-	mu      sync.Mutex
-	refusal error
+	mu        sync.Mutex
+	refusal   error
+	compacted bool
 }
 
 func (s *servers) storeOf(table schema.TableName) *store {
@@ -42,18 +43,25 @@ func (s *servers) Regions(context.Context, schema.TableName) (cluster.Regions, e
 	return cluster.Regions{{}}, nil
 }
 
+func (s *servers) HasBulkLoadedFile(context.Context, *cluster.Region, string) (bool, error) {
+	return !s.compacted, nil
+}
+
 func (s *servers) Write(_ context.Context, table schema.TableName, cells []keyvalue.Cell) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.refusal == nil {
-		*s.storeOf(table) = append(*s.storeOf(table), cells...)
+	if s.refusal != nil {
+		return s.refusal
 	}
-	return s.refusal
+	for _, cell := range cells {
+		*s.storeOf(table) = append(*s.storeOf(table), cell.Clone())
+	}
+	return nil
 }
 
 func (s *servers) repair() (int64, error) {
 	r := indexed.Repair{Cluster: s, Table: s.table, Timestamp: loadTime, CheckLock: func(context.Context) error { return nil }}
-	return r.Run(s.Context(), []commit.File{{First: []byte("a"), Last: []byte("z")}})
+	return r.Run(s.Context(), commit.Sent{Files: []commit.File{{Family: "0", First: []byte("a"), Last: []byte("z")}}, Whole: true})
 }
 
 func (w *world) stages(timestamp int64, records ...string) map[int]store {
@@ -84,12 +92,11 @@ func TestARepairRightsTheIndexesAfterAWriteThatRacedWithTheLoad(t *testing.T) {
 				w := *first
 				w.apply(write)
 				w.apply(load)
-				if compacted { // Only the newest versions and the markers are left, in the table.
-					markers := slices.DeleteFunc(slices.Clone(w.data), func(c keyvalue.Cell) bool { return c.Type == keyvalue.Put })
-					w.data = append(markers, w.data.cells(cluster.Query{Families: []string{"0", "L#0"}})...)
+				if compacted {
+					w.data = w.data.cells(cluster.Query{Families: []string{"0", "L#0"}})
 				}
 				when := fmt.Sprintf("%q under %q, compacted: %t", ours, theirs, compacted)
-				repaired, err := (&servers{world: &w}).repair()
+				repaired, err := (&servers{world: &w, compacted: compacted}).repair()
 				check(t, err)
 				w.expectRight(when)
 				if want := upserted(first.byTable(), []string{ours, theirs}); !slices.Equal(w.byTable(), want) {
@@ -122,9 +129,9 @@ func TestARepairWritesOnlyWhereAnIndexIsWrongAndSaysWhyItCannot(t *testing.T) {
 		t.Fatalf("without the grant: %v", err)
 	}
 	s.refusal = nil
-	for _, want := range []int64{1, 0} {
-		if repaired, err := s.repair(); repaired != want || err != nil {
-			t.Fatalf("repaired %d, want %d: %v", repaired, want, err)
+	for _, want := range []bool{true, false} {
+		if repaired, err := s.repair(); (repaired > 0) != want || err != nil {
+			t.Fatalf("repaired %d: %v", repaired, err)
 		}
 	}
 	w.expectRight("at the end")

@@ -154,7 +154,7 @@ func readPuts(values [][]byte, table *phoenix.Table, places []int, families []*d
 		}
 		puts := families[family]
 		at, found := slices.BinarySearchFunc(puts.Cells, place.Qualifier, func(c datablock.RowCell, qualifier []byte) int {
-			return bytes.Compare(*c.Qualifier, qualifier)
+			return bytes.Compare(c.Column.Qualifier, qualifier)
 		})
 		if !found {
 			continue

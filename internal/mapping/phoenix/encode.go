@@ -234,15 +234,12 @@ func isTimeOfDay(text []byte) bool {
 	return colon > 0
 }
 
-// AppendForIndex appends a value of the column, which is not NULL, as the type that an index's key gives it
-// (Phoenix: IndexUtil.getIndexColumnDataType). That is the column's own, or one whose width varies.
-func (c *Column) AppendForIndex(dst, stored []byte, to Type) ([]byte, error) {
+// appendAsDecimal appends a value of a column of fixed width, which is not NULL, as an index's key holds it.
+func (c *Column) appendAsDecimal(dst, stored []byte) ([]byte, error) {
 	info := c.Type.info()
 	var room [32]byte
 	var d decimal
 	switch {
-	case c.Type == to || to != Decimal: // A CHAR or a BINARY keeps its padding.
-		return append(dst, stored...), nil
 	case len(stored) != info.width:
 		return dst, c.damaged(stored)
 	case info.kind == floatKind:

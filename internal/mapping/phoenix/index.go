@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/hfilekit/hfilekit/internal/mapping/packedrow"
 	"github.com/hfilekit/hfilekit/keyvalue"
@@ -43,12 +42,12 @@ func (t *Table) NewIndexWriter(index *Index, columns *packedrow.Columns) *IndexW
 	layout.StoreNulls, layout.Immutable = true, false // An index copies each cell that there is, also an empty one.
 	return &IndexWriter{
 		table: t, index: index, rows: layout.NewRowWriter(columns), covered: make([][]byte, len(index.Columns)),
-		emptyPlace: slices.IndexFunc(index.Places, func(p Place) bool { return p.Column == EmptyCell }),
+		emptyPlace: index.EmptyPlace(),
 	}
 }
 
 // AppendKey appends the key of the index's row for a row of the table. A local index's follows its LocalPrefix.
-func (w *IndexWriter) AppendKey(dst []byte, values [][]byte) (_ []byte, err error) {
+func (w *IndexWriter) AppendKey(dst []byte, values [][]byte) ([]byte, error) {
 	x, start := w.index, len(dst)
 	if x.SaltBuckets > 0 {
 		dst = append(dst, 0)
@@ -61,14 +60,15 @@ func (w *IndexWriter) AppendKey(dst []byte, values [][]byte) (_ []byte, err erro
 		if value == nil {
 			value = source.Default
 		}
-		if w.part, err = source.appendIndexed(w.part[:0], value, c); err != nil {
+		part, err := w.asIndexed(value, column)
+		if err != nil {
 			return dst, err
 		}
-		dst = x.AppendKeyPart(dst, c, w.part)
+		dst = x.AppendKeyPart(dst, c, part)
 		switch {
 		case c.Width() > 0 || dst[len(dst)-1] != separator:
 			end = len(dst)
-		case len(w.part) > 0:
+		case len(part) > 0:
 			end = len(dst) - 1
 		}
 	}
@@ -83,10 +83,11 @@ func (w *IndexWriter) AppendKey(dst []byte, values [][]byte) (_ []byte, err erro
 }
 
 // OwnerOfIndexRow returns the parts of an index's key that come from the table's. They are the same in all the index
-// rows that stand for one row, and hold until the next call. A local index's key is given without its LocalPrefix.
-func (w *IndexWriter) OwnerOfIndexRow(key []byte) ([]byte, error) {
-	key, found := bytes.CutPrefix(key, w.index.ID)
-	if !found {
+// rows that stand for one row, and hold until the next call. prefix is a local index's LocalPrefix.
+func (w *IndexWriter) OwnerOfIndexRow(prefix, key []byte) ([]byte, error) {
+	key, inRegion := bytes.CutPrefix(key, prefix)
+	key, inIndex := bytes.CutPrefix(key, w.index.ID)
+	if !inRegion || !inIndex {
 		return nil, errOtherIndex
 	}
 	w.part = append(w.part[:0], key...)
@@ -99,17 +100,20 @@ func (w *IndexWriter) OwnerOfIndexRow(key []byte) ([]byte, error) {
 var errOtherIndex = errors.New("the row is another index's")
 
 // OwnerOfRow returns what OwnerOfIndexRow does for the index rows of the table's row that has this key.
-func (w *IndexWriter) OwnerOfRow(key []byte) (_ []byte, err error) {
+func (w *IndexWriter) OwnerOfRow(key []byte) ([]byte, error) {
 	values := make([][]byte, len(w.table.Columns))
 	if err := w.table.ReadKey(values, bytes.Clone(key)); err != nil {
 		return nil, err
 	}
 	for column, source := range w.index.Sources {
-		if c := &w.table.Columns[source]; c.Family == "" {
-			if w.covered[column], err = c.appendIndexed(nil, values[source], &w.index.Columns[column]); err != nil {
-				return nil, err
-			}
+		if w.table.Columns[source].Family != "" {
+			continue
 		}
+		part, err := w.asIndexed(values[source], column)
+		if err != nil {
+			return nil, err
+		}
+		w.covered[column] = bytes.Clone(part)
 	}
 	return w.joinOwner(), nil
 }
@@ -124,17 +128,22 @@ func (w *IndexWriter) joinOwner() []byte {
 	return w.owner
 }
 
-// appendIndexed appends a value as the column of an index's key takes it.
-func (c *Column) appendIndexed(dst, value []byte, indexed *Column) ([]byte, error) {
+// asIndexed returns a value as the column of an index's key takes it (Phoenix: IndexUtil.getIndexColumnDataType).
+// That has the value's own type, or one whose width varies. The result holds until the next call.
+func (w *IndexWriter) asIndexed(value []byte, column int) (_ []byte, err error) {
+	indexed, source := &w.index.Columns[column], &w.table.Columns[w.index.Sources[column]]
 	switch {
 	case len(value) == 0 && indexed.Width() > 0:
-		return dst, fmt.Errorf("the column %s is NULL, which the index's key cannot hold, since the column has a default", c.FullName())
-	case len(value) == 0:
-		return dst, nil
+		return nil, fmt.Errorf("the column %s is NULL, which the index's key cannot hold, since the column has a default",
+			source.FullName())
 	case indexed.Type == Varchar && bytes.IndexByte(value, separator) >= 0:
-		return dst, indexed.checkKeyPart(value)
+		return nil, indexed.checkKeyPart(value)
+	case len(value) > 0 && indexed.Type == Decimal && source.Type != Decimal:
+		w.part, err = source.appendAsDecimal(w.part[:0], value)
+		return w.part, err
+	default: // A CHAR or a BINARY keeps its padding.
+		return value, nil
 	}
-	return c.AppendForIndex(dst, value, indexed.Type)
 }
 
 // AddRow adds the index's row, with state as the value of its empty cell, or with nil that of a table's.

@@ -210,6 +210,11 @@ func qualifierNumber(qualifier []byte) int {
 	return number
 }
 
+// EmptyPlace returns which of the Places is the empty cell's.
+func (t *Table) EmptyPlace() int {
+	return slices.IndexFunc(t.Places, func(p Place) bool { return p.Column == EmptyCell })
+}
+
 // Families returns the families of the table's rows, sorted.
 func (t *Table) Families() (families []string) {
 	for _, place := range t.Places {
