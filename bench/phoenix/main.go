@@ -18,9 +18,9 @@ import (
 )
 
 var (
-	rows   = flag.Int("rows", workload.TableRows/2, "the rows of the table workload")
-	rounds = flag.Int("rounds", 3, "how often each side runs")
-	warmUp = flag.Bool("warm-up", true, "run each side once before that")
+	rows    = flag.Int("rows", workload.TableRows/2, "the rows of the table workload")
+	rounds  = flag.Int("rounds", 3, "how often each side runs")
+	warmUps = flag.Int("warm-ups", 5, "how many loads warm the servers up before that")
 )
 
 func main() {
@@ -46,8 +46,9 @@ func run(dir string) (err error) {
 		return err
 	}
 	defer b.Stop()
-	if *warmUp {
-		if _, err := measure.Medians(1, b.timer(b.ours), b.timer(b.theirs)); err != nil {
+	// Both sides start as new processes, and end in the same requests. So the quicker one warms the servers for both.
+	for range *warmUps {
+		if _, err := b.timer(b.ours)(); err != nil {
 			return err
 		}
 	}

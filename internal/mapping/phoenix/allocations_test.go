@@ -46,3 +46,12 @@ func TestMappingARecordAllocatesNothing(t *testing.T) {
 		t.Errorf("%v allocations a record", allocations)
 	}
 }
+
+func TestAnIndexKeyOfTextAllocatesNothing(t *testing.T) {
+	table := keyed(of(Varchar))
+	writer := table.NewIndexWriter(&Index{Table: *table, Sources: []int{0}}, new(packedrow.Columns))
+	key, values := make([]byte, 0, 8), [][]byte{[]byte("a")}
+	if allocations := testing.AllocsPerRun(50, func() { key, _ = writer.AppendKey(key[:0], values) }); allocations > 0 {
+		t.Errorf("%v allocations for the key %q", allocations, key)
+	}
+}
