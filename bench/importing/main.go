@@ -103,7 +103,7 @@ func againstImportTsv(dir, input string, ours *importer) error {
 	}
 	fmt.Printf("%d rows of text to HFiles: ImportTsv %.2f s, import %.2f s, and %.2f s for the first of a series\n",
 		*rows, times[2].Seconds(), times[1].Seconds(), times[0].Seconds())
-	measure.AtLeast("import against ImportTsv", times[2].Seconds()/times[1].Seconds(), 30)
+	measure.AtLeast("import against ImportTsv", times[2].Seconds()/times[1].Seconds(), 45)
 	return nil
 }
 

@@ -50,7 +50,7 @@ func run(dir string) (err error) {
 	}
 	fmt.Printf("%d rows of text into a FAST_DIFF and Snappy table: ImportTsv and completebulkload %.2f s, import %.2f s\n",
 		*rows, times[1].Seconds(), times[0].Seconds())
-	measure.AtLeast("import against ImportTsv and completebulkload", times[1].Seconds()/times[0].Seconds(), 12)
+	measure.AtLeast("import against ImportTsv and completebulkload", times[1].Seconds()/times[0].Seconds(), 22)
 	return nil
 }
 

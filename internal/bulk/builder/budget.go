@@ -3,6 +3,7 @@ package builder
 import (
 	"fmt"
 	"math"
+	"runtime"
 
 	"golang.org/x/sys/unix"
 
@@ -43,8 +44,9 @@ func newBudget(options Options) budget {
 	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) // It fails only for an unknown resource.
 	b := budget{memory: options.Memory, threads: options.Threads, descriptors: int(min(limit.Cur, math.MaxInt32))}
 	b.writers = options.Threads
-	// A Replacement's scanners would expire while they wait for their turn.
-	if options.Replacement == nil && options.Threads > 1 {
+	// A job that has all the cores writes two ranges on each. The last ones then end together, and one's
+	// wait for the storage is the other's turn.
+	if options.Threads > 1 && options.Threads >= runtime.GOMAXPROCS(0) {
 		b.writers *= 2
 	}
 	if options.Dir.Scheme() == storage.SchemeS3 {

@@ -10,7 +10,7 @@ import (
 	"github.com/hfilekit/hfilekit/internal/bulk/sorter"
 )
 
-// progressStep is how many bytes of records pass between two reports, which is also a writer's turn.
+// progressStep is how many bytes of records pass between two reports.
 const progressStep = 4 << 20
 
 // task is what one writer takes at a time: a range of rows, in some families.
@@ -56,12 +56,8 @@ func (b *Builder) writeSorted() error {
 	}
 	close(tasks)
 
-	// The writers take turns on the threads, so that the last ones end together and no thread is idle.
-	turns := make(chan struct{}, b.options.Threads)
 	var done atomic.Int64
-	endStep := func(more int) {
-		<-turns
-		turns <- struct{}{}
+	report := func(more int) {
 		if b.options.OnProgress != nil {
 			b.options.OnProgress(done.Add(int64(more))/int64(len(groups)), b.sample.total)
 		}
@@ -69,11 +65,9 @@ func (b *Builder) writeSorted() error {
 	workers, ctx := safego.WithContext(b.ctx)
 	for range writers {
 		workers.Go(func() error {
-			turns <- struct{}{}
-			defer func() { <-turns }()
 			reader := b.sorter.NewReader()
 			for t := range tasks {
-				if err := b.writeTask(ctx, reader, t, endStep); err != nil {
+				if err := b.writeTask(ctx, reader, t, report); err != nil {
 					return err
 				}
 			}
@@ -83,7 +77,7 @@ func (b *Builder) writeSorted() error {
 	return workers.Wait()
 }
 
-func (b *Builder) writeTask(ctx context.Context, reader *sorter.Reader, t task, endStep func(bytes int)) error {
+func (b *Builder) writeTask(ctx context.Context, reader *sorter.Reader, t task, report func(bytes int)) error {
 	w := newRowWriter(ctx, b, t.families, fmt.Sprintf("%06d%d", t.region, t.part), t.threads)
 	defer w.abort()
 	if b.options.Replacement != nil {
@@ -98,7 +92,7 @@ func (b *Builder) writeTask(ctx context.Context, reader *sorter.Reader, t task, 
 	err := reader.Read(ctx, t.start, t.stop, func(row, cells []byte) error {
 		unreported += len(row) + len(cells)
 		if unreported >= progressStep {
-			endStep(unreported)
+			report(unreported)
 			unreported = 0
 			b.budget.collectAfter(len(cells))
 		}
