@@ -19,6 +19,7 @@ import (
 // rowGroup takes batches while they are in the cache, and keeps only each column's compressed pages.
 type rowGroup struct {
 	chunks []*chunk
+	slabs  slabs
 	footer *metadata.FileMetaDataBuilder // of a file that has only this row group
 	about  *metadata.RowGroupMetaDataBuilder
 	rows   int
@@ -27,7 +28,9 @@ type rowGroup struct {
 
 // chunk is one column of a row group. Its offsets count from its own start.
 type chunk struct {
-	bytes.Buffer
+	slabs  *slabs
+	pieces [][]byte
+	size   int
 	writer chunkWriter
 	text   textChunk // is kept for its buffers
 }
@@ -42,7 +45,13 @@ type chunkWriter interface {
 var chunkPool = sync.Pool{New: func() any { return new(chunk) }}
 
 // Tell returns the offset of the next byte.
-func (c *chunk) Tell() int64 { return int64(c.Len()) }
+func (c *chunk) Tell() int64 { return int64(c.size) }
+
+func (c *chunk) Write(p []byte) (int, error) {
+	c.pieces = c.slabs.appendCopy(c.pieces, p)
+	c.size += len(p)
+	return len(p), nil
+}
 
 func (p *parquetFile) newRowGroup(scratch *parquetScratch) (*rowGroup, error) {
 	g := &rowGroup{footer: p.newFooter()}
@@ -50,6 +59,7 @@ func (p *parquetFile) newRowGroup(scratch *parquetScratch) (*rowGroup, error) {
 	codec := p.properties.Compression()
 	for i, field := range p.fields {
 		c := chunkPool.Get().(*chunk)
+		*c = chunk{slabs: &g.slabs, text: c.text}
 		about := g.about.NextColumnChunk()
 		pages, err := file.NewPageWriter(c, codec, p.properties.CompressionLevel(), about, 0, 0, nil, false, nil, nil)
 		if err != nil {
@@ -59,7 +69,11 @@ func (p *parquetFile) newRowGroup(scratch *parquetScratch) (*rowGroup, error) {
 			pages = fastSnappy{pages, &scratch.snappy}
 		}
 		if p.schema.Column(i).PhysicalType() == parquet.Types.ByteArray {
-			c.text.reset(pages, about, scratch, field, p.mayUseHuffman)
+			c.text = textChunk{
+				pages: pages, about: about, scratch: scratch, valid: c.text.valid, values: c.text.values,
+				mayUseHuffman: p.mayUseHuffman, huffman: huffmanCodes{huffmanScratch: &scratch.huffman},
+				hasBounds: field.Family == "", // Those of unsorted text are dear to find, and rule out few row groups.
+			}
 			c.writer = &c.text
 		} else {
 			c.writer = fixedChunk{file.NewColumnChunkWriter(about, pages, p.properties), scratch}
@@ -87,7 +101,7 @@ func (g *rowGroup) finish() (size int, err error) {
 			return 0, err
 		}
 		c.writer = nil
-		size += c.Len()
+		size += c.size
 	}
 	g.about.SetNumRows(g.rows)
 	return size, g.about.Finish(0, 0)
@@ -105,13 +119,16 @@ func (g *rowGroup) writeAt(out io.Writer, offset int64, footer *metadata.FileMet
 	for i, c := range g.chunks {
 		about.Columns[i].FileOffset = 0 // The format has given it up.
 		about.Columns[i].MetaData.DataPageOffset = offset
-		n, err := c.WriteTo(out)
-		if err != nil {
-			return 0, err
+		for _, piece := range c.pieces {
+			if _, err := out.Write(piece); err != nil {
+				return 0, err
+			}
 		}
-		offset += n
+		offset += int64(c.size)
+		c.slabs, c.pieces = nil, nil
 		chunkPool.Put(c)
 	}
+	g.slabs.release()
 	return offset, footer.AppendRowGroups(own)
 }
 

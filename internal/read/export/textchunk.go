@@ -12,7 +12,6 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 
 	"github.com/hfilekit/hfilekit/internal/base/unsafebytes"
-	"github.com/hfilekit/hfilekit/internal/mapping/tabular"
 )
 
 const (
@@ -25,7 +24,7 @@ const (
 // a level for each value, and takes four times as long. A page is a data page of version 1 with PLAIN values:
 //
 //	size    uint32  of the levels, little-endian like all else
-//	levels  runs of bits that say which records have a value (Parquet: RLE)
+//	levels  one run that says which records have a value (Parquet: RLE)
 //	values  each a uint32 length, and that many bytes
 //
 // Snappy is slowest where it gains least, on text with few long repeats. Where Huffman
@@ -38,55 +37,52 @@ type textChunk struct {
 	mayUseHuffman, usesHuffman bool
 	huffman                    huffmanCodes
 
-	levels, values []byte // of the open page
-	rows           int
+	valid, values []byte // of the open page
+	rows, nulls   int
 
 	statistics metadata.EncodedStatistics
 	hasBounds  bool
 }
 
-func (t *textChunk) reset(
-	pages file.PageWriter, about *metadata.ColumnChunkMetaDataBuilder, scratch *parquetScratch, field tabular.Field,
-	mayUseHuffman bool,
-) {
-	*t = textChunk{
-		pages: pages, about: about, scratch: scratch, mayUseHuffman: mayUseHuffman, levels: t.levels[:0], values: t.values[:0],
-		huffman:   huffmanCodes{huffmanScratch: &scratch.huffman},
-		hasBounds: field.Family == "", // Those of unsorted text are dear to find, and rule out few row groups.
-	}
-}
-
 func (t *textChunk) write(c *Column, rows int) error {
-	t.addLevels(c, rows)
+	t.addValid(c, rows)
 	t.addValues(c)
 	if t.hasBounds {
 		t.widenBounds(c, rows)
 	}
 	t.rows += rows
+	t.nulls += c.Nulls
 	t.statistics.NullCount += int64(c.Nulls)
-	if len(t.levels)+len(t.values) < pageBytes {
+	if len(t.valid)+len(t.values) < pageBytes {
 		return nil
 	}
 	return t.endPage()
 }
 
-func (t *textChunk) addLevels(c *Column, rows int) {
-	repeat := func(level byte, count int) {
-		t.levels = append(binary.AppendUvarint(t.levels, uint64(count)<<1), level)
+func (t *textChunk) addValid(c *Column, rows int) {
+	used := t.rows & 7 // bits of the last byte
+	if used == 0 {
+		t.valid = append(t.valid, c.Valid...)
+		return
 	}
-	switch c.Nulls {
-	case 0:
-		repeat(1, rows)
-	case rows:
-		repeat(0, rows)
-	default:
-		if whole := rows / 8; whole > 0 { // Packed bits come in eights.
-			t.levels = append(binary.AppendUvarint(t.levels, uint64(whole)<<1|1), c.Valid[:whole]...)
-		}
-		for row := rows &^ 7; row < rows; row++ {
-			repeat(c.level(row), 1)
-		}
+	for _, bits := range c.Valid {
+		t.valid[len(t.valid)-1] |= bits << used
+		t.valid = append(t.valid, bits>>(8-used))
 	}
+	t.valid = t.valid[:(t.rows+rows+7)/8]
+}
+
+// appendLevels appends the open page's, after their size, as one run.
+func (t *textChunk) appendLevels(dst []byte) []byte {
+	start := len(dst) + 4
+	dst = append(dst, 0, 0, 0, 0)
+	if t.nulls == 0 || t.nulls == t.rows {
+		dst = append(binary.AppendUvarint(dst, uint64(t.rows)<<1), t.valid[0]&1)
+	} else {
+		dst = append(binary.AppendUvarint(dst, uint64(len(t.valid))<<1|1), t.valid...)
+	}
+	binary.LittleEndian.PutUint32(dst[start-4:], uint32(len(dst)-start))
+	return dst
 }
 
 func (t *textChunk) addValues(c *Column) {
@@ -126,7 +122,7 @@ func (t *textChunk) widenBounds(c *Column, rows int) {
 var errLongPage = errors.New("a value is too long for a page of Parquet, which holds under 2 GiB; use --format jsonl")
 
 func (t *textChunk) endPage() error {
-	head := append(binary.LittleEndian.AppendUint32(t.scratch.head[:0], uint32(len(t.levels))), t.levels...)
+	head := t.appendLevels(t.scratch.head[:0])
 	t.scratch.head = head
 	size := len(head) + len(t.values)
 	if size > math.MaxInt32/7*6 { // Snappy can add a sixth.
@@ -134,7 +130,8 @@ func (t *textChunk) endPage() error {
 	}
 	page := file.NewDataPageV1(memory.NewBufferBytes(t.compress(head)), int32(t.rows),
 		parquet.Encodings.Plain, parquet.Encodings.RLE, parquet.Encodings.RLE, int32(size))
-	t.levels, t.values, t.rows = t.levels[:0], t.values[:0], 0
+	t.valid, t.values = t.valid[:0], t.values[:0]
+	t.rows, t.nulls = 0, 0
 	_, err := t.pages.WriteDataPage(page)
 	return err
 }
