@@ -2,6 +2,7 @@ package bindings
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/hfilekit/hfilekit/hfile"
 	"github.com/hfilekit/hfilekit/internal/format/cellbatch"
 	"github.com/hfilekit/hfilekit/internal/format/celltest"
+	"github.com/hfilekit/hfilekit/internal/read/snapshot/snapshottest"
 	"github.com/hfilekit/hfilekit/interop/judge"
 	"github.com/hfilekit/hfilekit/interop/jvm"
 	"github.com/hfilekit/hfilekit/interop/testcluster"
@@ -80,9 +82,26 @@ func TestCJobs(t *testing.T) {
 	u.requireTable(table, "buffered=3 loaded=1 new=4 put=2")
 }
 
+// writeSnapshot returns the folder of a snapshot on local disk, whose column cf:name has Ada in row a and Grace in row b.
+func (u user) writeSnapshot() string {
+	s := snapshottest.New(filepath.Join(u.dir, "root"), map[string]map[string]string{"cf": nil})
+	err := s.AddRegion("", "", 1).Write("cf", "aa", hfile.Options{}, func(w *hfile.Writer) error {
+		cell := func(row, name string) keyvalue.Cell {
+			return keyvalue.Cell{Row: []byte(row), Family: []byte("cf"), Qualifier: []byte("name"), Type: keyvalue.Put, Value: []byte(name)}
+		}
+		_, err := w.AppendBatch([]keyvalue.Cell{cell("a", "Ada"), cell("b", "Grace")})
+		return err
+	})
+	folder, saveErr := s.Save()
+	if err := errors.Join(err, saveErr); err != nil {
+		u.Fatal(err)
+	}
+	return folder
+}
+
 func TestCScan(t *testing.T) {
 	u := newUser(t)
-	u.run(u.compileC(inRoot("capi/test/scan.c")), u.hbase.CreateTable(testcluster.Table{}))
+	u.run(u.compileC(inRoot("capi/test/scan.c")), u.hbase.CreateTable(testcluster.Table{}), u.writeSnapshot())
 }
 
 func TestCExample(t *testing.T) {
@@ -115,7 +134,7 @@ func TestJava(t *testing.T) {
 
 func TestJavaScan(t *testing.T) {
 	u := newUser(t)
-	u.runJava(inRoot("bindings/java/test/Scanning.java"), "", u.hbase.CreateTable(testcluster.Table{}))
+	u.runJava(inRoot("bindings/java/test/Scanning.java"), "", u.hbase.CreateTable(testcluster.Table{}), u.writeSnapshot())
 }
 
 func TestJavaExample(t *testing.T) {

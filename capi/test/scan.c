@@ -1,4 +1,4 @@
-/* scan TABLE loads that table of the cluster in HBASE_CONF_DIR, and reads it as an Arrow stream. */
+/* scan TABLE SNAPSHOT loads that table of the cluster in HBASE_CONF_DIR, and reads both as Arrow streams. */
 #include <errno.h>
 
 #include "arrow.h"
@@ -57,8 +57,21 @@ static void errors_reach_the_caller(void) {
   stream.release(&stream);
 }
 
+static void a_snapshot_is_read(const char *folder) {
+  struct ArrowArrayStream stream;
+  struct ArrowArray batch;
+  char job[1024];
+  snprintf(job, sizeof job, "{\"inputs\": [\"%s\"], \"no_catalog\": true, \"type\": \"*=string\"}", folder);
+  OK(hfk_scan(job, NULL, NULL, &stream, &message));
+  REQUIRE(stream.get_next(&stream, &batch) == 0 && batch.length == 2 && batch.n_children == 2);
+  REQUIRE(memcmp(batch.children[0]->buffers[2], "ab", 2) == 0 && memcmp(batch.children[1]->buffers[2], "AdaGrace", 8) == 0);
+  batch.release(&batch);
+  REQUIRE(stream.get_next(&stream, &batch) == 0 && batch.release == NULL);
+  stream.release(&stream);
+}
+
 int main(int count, char **arguments) {
-  REQUIRE(count == 2);
+  REQUIRE(count == 3);
   table = arguments[1];
   hfk_job job;
   const char *csv = "id,name\n1,Ada\n2,Grace\n10,Alan\n";
@@ -67,5 +80,6 @@ int main(int count, char **arguments) {
   OK(hfk_job_finish(job, NULL, NULL, &message));
   batches_outlive_their_stream();
   errors_reach_the_caller();
+  a_snapshot_is_read(arguments[2]);
   return 0;
 }

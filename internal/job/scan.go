@@ -99,7 +99,6 @@ type scanned struct {
 	table    schema.TableName
 	families []string       // nil where not known
 	schema   mapping.Schema // the catalog's
-	close    func()         // may be nil
 }
 
 // scan is a job's query, ready to run, and the way to decode its cells.
@@ -131,9 +130,6 @@ func withScan(ctx context.Context, r *run.Run, use func(context.Context, *scan) 
 	from, err := openScanned(ctx, r)
 	if err != nil {
 		return err
-	}
-	if from.close != nil {
-		defer from.close()
 	}
 	flags.Families = from.families
 	decoder, key, err := readback.Declare(from.schema, flags)

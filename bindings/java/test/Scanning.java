@@ -10,7 +10,10 @@ import java.util.Collections;
 import java.util.HashMap;
 import java.util.Map;
 
-/** Scanning TABLE writes a value of each type to that table of the cluster in HBASE_CONF_DIR, and reads it back. */
+/**
+ * Scanning TABLE SNAPSHOT writes a value of each type to that table of the cluster in HBASE_CONF_DIR, and reads it back.
+ * It then reads the snapshot.
+ */
 public final class Scanning {
   private Scanning() {}
 
@@ -46,5 +49,12 @@ public final class Scanning {
     }
     Check.fails(HFileKitException.class, "--key", () -> HFileKit.scan(table.set("key", "x")));
     Check.that(HFileKit.export(table.set("key", 2).set("count", true)).rows() == 1, "the count is wrong");
+
+    Options snapshot = new Options().inputs(args[1]).set("no_catalog", true).set("type", "*=string");
+    try (Records records = HFileKit.scan(snapshot)) {
+      Check.that(records.next().get("cf:name").equals("Ada"), "the snapshot's first record differs");
+      Check.that(records.next().get("row").equals("b") && !records.hasNext(), "the snapshot's second record differs");
+    }
+    Check.that(HFileKit.export(snapshot.set("out", "snapshot.parquet")).rows() == 2, "the export lacks rows");
   }
 }

@@ -1,5 +1,6 @@
 import datetime
 import decimal
+import hashlib
 
 import duckdb
 import pandas
@@ -58,6 +59,21 @@ def test_every_reader_gets_what_was_imported(hbase):
         pyarrow.table(hfilekit.scan(table=table, no_catalog=True, type={"name": "int"}))
     with pytest.raises(OSError, match='type="row=binary" reads keys whole'):
         pyarrow.table(hfilekit.scan(table=table, no_catalog=True, type={"row": "int"}))
+
+
+def test_every_reader_takes_parquet_whose_chunks_differ_in_codec(hbase):
+    table = hbase.name()
+    ids = [f"{n:05}" for n in range(9001)]
+    hashes = [None if n % 7 == 0 else hashlib.sha256(id.encode()).hexdigest() for n, id in enumerate(ids)]
+    rows = pyarrow.table({"id": ids, "hash": hashes, "same": ["some words " * 3] * len(ids)})
+    hfilekit.bulk_import(rows, row_key="id", table=table, splits=["08990"])
+
+    hfilekit.scan(table=table, out="out.parquet")
+    groups = pyarrow.parquet.read_metadata("out.parquet")
+    assert [groups.row_group(i).column(1).compression for i in range(2)] == ["ZSTD", "SNAPPY"]
+    assert pyarrow.parquet.read_table("out.parquet") == rows
+    assert polars.read_parquet("out.parquet").equals(polars.DataFrame(rows))
+    assert duckdb.sql("select hash from 'out.parquet' order by id").fetchall() == [(hash,) for hash in hashes]
 
 
 def test_ctrl_c_ends_the_wait_for_a_cluster(python):
