@@ -6,8 +6,7 @@
 package hfile
 
 import (
-	"errors"
-
+	"github.com/hfilekit/hfilekit/internal/format/filereader"
 	"github.com/hfilekit/hfilekit/internal/format/filewriter"
 )
 
@@ -21,7 +20,7 @@ var (
 	// ErrClosed means that the writer has been closed or aborted.
 	ErrClosed = filewriter.ErrClosed
 	// ErrCorrupt means that a file is damaged, or is no HFile.
-	ErrCorrupt = errors.New("damaged HFile")
+	ErrCorrupt = filereader.ErrCorrupt
 	// ErrUnsupported means that a file uses a part of the format that is not read.
-	ErrUnsupported = errors.New("unsupported HFile")
+	ErrUnsupported = filereader.ErrUnsupported
 )

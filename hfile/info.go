@@ -1,6 +1,9 @@
 package hfile
 
-import "github.com/hfilekit/hfilekit/keyvalue"
+import (
+	"github.com/hfilekit/hfilekit/internal/format/filereader"
+	"github.com/hfilekit/hfilekit/keyvalue"
+)
 
 // Info is what a file's trailer and metadata say. Verify checks it against the cells.
 type Info struct {
@@ -46,16 +49,17 @@ type BlockInfo struct {
 
 // Blocks calls visit for each block before the trailer, in order, and checks their checksums.
 func (r *Reader) Blocks(visit func(BlockInfo) error) error {
-	blocks := blockReader{source: &r.source, ahead: readAhead}
-	for offset := int64(0); offset < r.end; {
-		b, err := blocks.read(offset)
+	blocks := filereader.BlockReader{File: &r.file}
+	blocks.ReadAhead()
+	for offset := int64(0); offset < r.file.End; {
+		b, err := blocks.Read(offset)
 		if err != nil {
 			return err
 		}
 		if err := visit(BlockInfo{b.Kind.String(), offset, b.Size, b.UncompressedSize}); err != nil {
 			return err
 		}
-		offset = b.end()
+		offset = b.End()
 	}
 	return nil
 }

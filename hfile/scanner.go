@@ -1,169 +1,35 @@
 package hfile
 
 import (
-	"errors"
-	"sort"
-
-	"github.com/hfilekit/hfilekit/blockindex"
-	"github.com/hfilekit/hfilekit/internal/format/datablock"
-	"github.com/hfilekit/hfilekit/internal/format/layout"
+	"github.com/hfilekit/hfilekit/internal/format/filereader"
 	"github.com/hfilekit/hfilekit/keyvalue"
 )
 
 // Scanner reads a file's cells in order, and checks each block's checksums. One
 // goroutine may use it at a time.
-type Scanner struct {
-	reader  *Reader
-	blocks  dataBlocks
-	decoder datablock.Decoder
-	block   block // the one being decoded
-	cells   int64
-	sought  bool
-	held    bool // Seek has decoded the cell that Next is to return
-	err     error
-}
+type Scanner filereader.Scanner
+
+func (s *Scanner) engine() *filereader.Scanner { return (*filereader.Scanner)(s) }
 
 // Scan returns a scanner that is before the first cell.
-func (r *Reader) Scan() *Scanner {
-	return &Scanner{
-		reader:  r,
-		blocks:  dataBlocks{reader: blockReader{source: &r.source}, end: r.trailer.RootIndexOffset},
-		decoder: datablock.Decoder{Format: r.format},
-	}
-}
-
-// ScanSerially is Scan without the help of other cores, for a caller that keeps those busy. It takes less memory.
-func (r *Reader) ScanSerially() *Scanner {
-	s := r.Scan()
-	s.blocks.serial = true
-	return s
-}
+func (r *Reader) Scan() *Scanner { return (*Scanner)(r.file.Scan()) }
 
 // Next moves to the next cell. It returns false at the end, and after an error.
-func (s *Scanner) Next() bool {
-	if s.held {
-		s.held = false
-		return true
-	}
-	if s.err != nil || !s.decoder.More() && !s.nextBlock() {
-		return false
-	}
-	if err := s.decoder.Next(); err != nil {
-		s.err = s.reader.corrupt(s.block.offset, "%v", err)
-		return false
-	}
-	s.cells++
-	return true
-}
-
-// TakeRow is for hfilekit's own exports, which alone can make its argument. It reads from the current cell to the
-// last of its row at once, or reports false and stays.
-func (s *Scanner) TakeRow(row *datablock.PlainRow) bool {
-	if !s.decoder.TakeRow(row) {
-		return false
-	}
-	s.cells += int64(len(row.Values) - 1)
-	return true
-}
+func (s *Scanner) Next() bool { return s.engine().Next() }
 
 // Cell returns the current cell. It and its slices hold until the scanner
 // moves, and must not be changed; keyvalue.Cell.Clone makes a copy to keep.
-func (s *Scanner) Cell() *keyvalue.Cell { return &s.decoder.Cell }
+func (s *Scanner) Cell() *keyvalue.Cell { return s.engine().Cell() }
 
 // SequenceID returns the current cell's sequence id, which is 0 in bulk output.
-func (s *Scanner) SequenceID() int64 { return s.decoder.SequenceID }
+func (s *Scanner) SequenceID() int64 { return s.engine().SequenceID() }
 
 // Err returns the error that stopped the scanner, if any.
-func (s *Scanner) Err() error { return s.err }
-
-func (s *Scanner) nextBlock() bool {
-	r, b := s.reader, s.blocks.next()
-	switch {
-	case errors.Is(b.err, errNoMoreBlocks):
-		if !s.sought && s.cells != r.trailer.Cells {
-			s.err = r.corrupt(r.end, "the file has %d cells, and its trailer says %d", s.cells, r.trailer.Cells)
-		}
-	case b.err != nil:
-		s.err = b.err
-	case b.Kind != layout.DataKind(r.format.Encoding):
-		s.err = r.corrupt(b.offset, "a %s block is in a file whose encoding is %s", b.Kind, r.info.Encoding)
-	default:
-		s.block = b.block
-		if err := s.decoder.Reset(b.payload); err != nil {
-			s.err = r.corrupt(b.offset, "%v", err)
-		}
-	}
-	return b.err == nil && s.err == nil
-}
+func (s *Scanner) Err() error { return s.engine().Err() }
 
 // SeekRow moves, in either direction, to just before the first cell of row or of a later row.
-func (s *Scanner) SeekRow(row []byte) { s.Seek(datablock.FirstOn(row, nil, nil)) }
+func (s *Scanner) SeekRow(row []byte) { s.engine().SeekRow(row) }
 
 // Seek moves, in either direction, to just before the first cell that does not
 // sort before key. An error shows in Next and Err.
-func (s *Scanner) Seek(key keyvalue.Cell) {
-	if s.err != nil {
-		return
-	}
-	key = key.Clone() // It may be the scanner's own cell.
-	s.sought, s.held = true, false
-	offset, err := s.reader.findBlock(&key)
-	if err != nil {
-		s.err = err
-		return
-	}
-	s.blocks.seek(offset)
-	if !s.nextBlock() {
-		return
-	}
-	for s.Next() {
-		if keyvalue.Compare(s.Cell(), &key) >= 0 {
-			s.held = true
-			return
-		}
-	}
-}
-
-// findBlock returns the offset of the last data block whose index key is before
-// key. Equal keys may span blocks in files from other writers.
-func (r *Reader) findBlock(key *keyvalue.Cell) (int64, error) {
-	if err := r.checkComparator(); err != nil || len(r.root) == 0 {
-		return 0, err
-	}
-	entries, offset := r.root, r.trailer.RootIndexOffset
-	for level := r.info.IndexLevels; ; level-- {
-		var err error
-		after := sort.Search(len(entries), func(i int) bool {
-			indexKey, parseErr := r.parseKey(entries[i].Key, offset)
-			if parseErr != nil {
-				err = parseErr
-			}
-			return keyvalue.Compare(&indexKey, key) >= 0
-		})
-		entry := entries[max(after-1, 0)]
-		if err != nil || level == 1 {
-			return entry.Offset, err
-		}
-		if entries, err = r.children(entry, level); err != nil {
-			return 0, err
-		}
-		offset = entry.Offset
-	}
-}
-
-// children returns the entries under an entry of the given level, where level 1 points to data.
-func (r *Reader) children(parent blockindex.Entry, level int) ([]blockindex.Entry, error) {
-	kind := layout.KindIntermediateIndex
-	if level == 2 {
-		kind = layout.KindLeafIndex
-	}
-	payload, err := r.follow(parent, kind)
-	if err != nil {
-		return nil, err
-	}
-	entries, err := blockindex.ParseNonRoot(payload)
-	if err != nil {
-		return nil, r.corrupt(parent.Offset, "%v", err)
-	}
-	return entries, nil
-}
+func (s *Scanner) Seek(key keyvalue.Cell) { s.engine().Seek(key) }

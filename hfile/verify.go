@@ -6,6 +6,7 @@ import (
 
 	"github.com/hfilekit/hfilekit/blockindex"
 	"github.com/hfilekit/hfilekit/internal/format/datablock"
+	"github.com/hfilekit/hfilekit/internal/format/filereader"
 	"github.com/hfilekit/hfilekit/internal/format/javaio"
 	"github.com/hfilekit/hfilekit/internal/format/layout"
 	"github.com/hfilekit/hfilekit/keyvalue"
@@ -20,20 +21,20 @@ const midKeySize = 16
 //
 // visit, which may be nil, gets each cell, valid during the call. Its error ends the check.
 func (r *Reader) Verify(ctx context.Context, visit func(*keyvalue.Cell) error) error {
-	if err := r.checkComparator(); err != nil {
+	if err := r.file.CheckComparator(); err != nil {
 		return err
 	}
 	v := verifier{
-		Reader: r, ctx: ctx, visit: visit, scanner: r.Scan(), filters: newFilterChecker(r), stats: layout.NewCellStats(),
+		Reader: r, ctx: ctx, visit: visit, scanner: r.file.Scan(), filters: newFilterChecker(r), stats: layout.NewCellStats(),
 		previousOffset: -1, midKeyFound: len(r.midKey) == 0,
 	}
-	if err := v.checkEntries(r.root, r.info.IndexLevels, r.trailer.RootIndexOffset); err != nil {
+	if err := v.checkEntries(r.file.Root, r.info.IndexLevels, r.file.Trailer.RootIndexOffset); err != nil {
 		return err
 	}
-	if v.scanner.nextBlock() {
-		return r.corrupt(v.scanner.block.offset, "the index leaves out this data block")
+	if v.scanner.NextBlock() {
+		return r.file.Corrupt(v.scanner.Block().Offset, "the index leaves out this data block")
 	}
-	if err := v.scanner.err; err != nil {
+	if err := v.scanner.Err(); err != nil {
 		return err
 	}
 	return v.checkMetadata()
@@ -44,7 +45,7 @@ type verifier struct {
 	*Reader
 	ctx     context.Context
 	visit   func(*keyvalue.Cell) error
-	scanner *Scanner
+	scanner *filereader.Scanner
 	filters *filterChecker
 
 	stats          layout.CellStats
@@ -62,12 +63,12 @@ func (v *verifier) checkEntries(entries []blockindex.Entry, level int, offset in
 			}
 			continue
 		}
-		children, err := v.children(entry, level)
+		children, err := v.file.Children(entry, level)
 		if err != nil {
 			return err
 		}
 		if !bytes.Equal(children[0].Key, entry.Key) {
-			return v.corrupt(entry.Offset, "the index block does not start with the key that points to it")
+			return v.file.Corrupt(entry.Offset, "the index block does not start with the key that points to it")
 		}
 		if mid := (javaio.Cursor{Data: v.midKey}); level == 2 && mid.Int64() == entry.Offset && !mid.Failed {
 			v.midKeyFound = mid.Int32() == entry.Size && uint(mid.Int32()) < uint(len(children))
@@ -85,21 +86,22 @@ func (v *verifier) checkBlock(entry blockindex.Entry, indexOffset int64) error {
 		return err
 	}
 	s := v.scanner
-	if !s.Next() && s.err != nil {
-		return s.err
+	found := s.Next()
+	if err := s.Err(); err != nil {
+		return err
 	}
-	switch b := s.block; {
-	case s.cells == v.stats.Cells || b.offset != entry.Offset || b.Size != entry.Size:
-		return v.corrupt(indexOffset, "the index points to %d bytes at offset %d, which are not the next data block",
+	switch b := s.Block(); {
+	case !found || b.Offset != entry.Offset || b.Size != entry.Size:
+		return v.file.Corrupt(indexOffset, "the index points to %d bytes at offset %d, which are not the next data block",
 			entry.Size, entry.Offset)
 	case b.Previous != v.previousOffset:
-		return v.corrupt(b.offset, "the block puts the previous data block at %d, not %d", b.Previous, v.previousOffset)
-	case v.previousOffset < 0 && b.offset != v.trailer.FirstDataOffset:
-		return v.corrupt(v.end, "the trailer puts the first data block at %d, not %d", v.trailer.FirstDataOffset, b.offset)
+		return v.file.Corrupt(b.Offset, "the block puts the previous data block at %d, not %d", b.Previous, v.previousOffset)
+	case v.previousOffset < 0 && b.Offset != v.file.Trailer.FirstDataOffset:
+		return v.file.Corrupt(v.file.End, "the trailer puts the first data block at %d, not %d", v.file.Trailer.FirstDataOffset, b.Offset)
 	}
 	v.previousOffset = entry.Offset
 
-	key, err := v.parseKey(entry.Key, indexOffset)
+	key, err := v.file.ParseKey(entry.Key, indexOffset)
 	if err != nil {
 		return err
 	}
@@ -111,7 +113,7 @@ func (v *verifier) checkBlock(entry blockindex.Entry, indexOffset int64) error {
 		misplaced = misplaced || keyvalue.Compare(&key, &v.last.Cell) <= 0
 	}
 	if misplaced {
-		return v.corrupt(indexOffset, "the index key %s does not lead to the block that starts with %s", key, first)
+		return v.file.Corrupt(indexOffset, "the index key %s does not lead to the block that starts with %s", key, first)
 	}
 	return v.checkCells()
 }
@@ -119,7 +121,7 @@ func (v *verifier) checkBlock(entry blockindex.Entry, indexOffset int64) error {
 // checkCells checks the current cell and the rest of its block.
 func (v *verifier) checkCells() error {
 	s := v.scanner
-	for c := s.Cell(); ; s.cells++ {
+	for c := s.Cell(); ; {
 		inRow := false
 		if v.info.Bloom != BloomRowCol {
 			_, inRow = v.last.SetInRow(c)
@@ -133,11 +135,11 @@ func (v *verifier) checkCells() error {
 		if err == nil && v.visit != nil {
 			err = v.visit(c)
 		}
-		if err != nil || !s.decoder.More() {
+		if err != nil || !s.MoreInBlock() {
 			return err
 		}
-		if err := s.decoder.Next(); err != nil {
-			return v.corrupt(s.block.offset, "%v", err)
+		if err := s.NextInBlock(); err != nil {
+			return v.file.Corrupt(s.Block().Offset, "%v", err)
 		}
 	}
 }
@@ -147,10 +149,10 @@ func (v *verifier) checkAnyCell(c *keyvalue.Cell) error {
 	if v.stats.Cells > 0 {
 		step = v.last.Step(c)
 		if !bytes.Equal(c.Family, v.last.Family) {
-			return v.corrupt(v.previousOffset, "cell %d, %s, is of another family than %s", v.stats.Cells+1, c, v.last.Cell)
+			return v.file.Corrupt(v.previousOffset, "cell %d, %s, is of another family than %s", v.stats.Cells+1, c, v.last.Cell)
 		}
 		if step.Order < 0 {
-			return v.corrupt(v.previousOffset, "cell %d, %s, sorts before %s, which comes first", v.stats.Cells+1, c, v.last.Cell)
+			return v.file.Corrupt(v.previousOffset, "cell %d, %s, sorts before %s, which comes first", v.stats.Cells+1, c, v.last.Cell)
 		}
 	}
 	v.last.Set(c, step)
@@ -163,24 +165,24 @@ func (v *verifier) checkMetadata() error {
 	if v.stats.Cells == 0 {
 		return nil
 	}
-	info, offset := layout.FileInfo(v.info.FileInfo), v.trailer.FileInfoOffset
+	info, offset := layout.FileInfo(v.info.FileInfo), v.file.Trailer.FileInfoOffset
 	oldest, newest, hasTimeRange := info.TimeRange()
 	familyDeletes, hasFamilyDeletes := info.Number(layout.InfoFamilyDeletes)
 	maxTagsLength, _ := info.Number(layout.InfoMaxTagsLength)
 	switch {
-	case v.trailer.LastDataOffset != v.previousOffset:
-		return v.corrupt(v.end, "the trailer puts the last data block at %d, not %d", v.trailer.LastDataOffset, v.previousOffset)
+	case v.file.Trailer.LastDataOffset != v.previousOffset:
+		return v.file.Corrupt(v.file.End, "the trailer puts the last data block at %d, not %d", v.file.Trailer.LastDataOffset, v.previousOffset)
 	case !v.midKeyFound:
-		return v.corrupt(v.trailer.RootIndexOffset, "the middle key points to no index entry")
+		return v.file.Corrupt(v.file.Trailer.RootIndexOffset, "the middle key points to no index entry")
 	case keyvalue.Compare(&v.info.Last, &v.last.Cell) != 0:
-		return v.corrupt(offset, "the last key is %s, and the file info says %s", v.last.Cell, v.info.Last)
+		return v.file.Corrupt(offset, "the last key is %s, and the file info says %s", v.last.Cell, v.info.Last)
 	case hasTimeRange && (oldest > v.stats.Oldest || newest < v.stats.Newest):
-		return v.corrupt(offset, "the cells affect times from %d to %d, and the file info says %d to %d",
+		return v.file.Corrupt(offset, "the cells affect times from %d to %d, and the file info says %d to %d",
 			v.stats.Oldest, v.stats.Newest, oldest, newest)
 	case hasFamilyDeletes && familyDeletes == 0 && v.stats.FamilyDeletes > 0:
-		return v.corrupt(offset, "%d cells delete a family, and the file info says none", v.stats.FamilyDeletes)
+		return v.file.Corrupt(offset, "%d cells delete a family, and the file info says none", v.stats.FamilyDeletes)
 	case maxTagsLength == 0 && v.stats.MaxTagsLength > 0:
-		return v.corrupt(offset, "cells have tags, and the file info says that none has")
+		return v.file.Corrupt(offset, "cells have tags, and the file info says that none has")
 	}
 	return v.filters.checkLastKey()
 }

@@ -41,18 +41,18 @@ func (f *filterChecker) checkKey(filter int, key []byte, c *keyvalue.Cell) error
 	meta, loaded := f.filters[filter], &f.loaded[filter]
 	for ; *loaded < len(meta.Index) && f.compare(filter, meta.Index[*loaded].Key, key) <= 0; *loaded++ {
 		var err error
-		if f.bits[filter], err = f.follow(meta.Index[*loaded], layout.KindBloomChunk); err != nil {
+		if f.bits[filter], err = f.file.Follow(meta.Index[*loaded], layout.KindBloomChunk); err != nil {
 			return err
 		}
 	}
 	if bloom.MayContain(f.bits[filter], meta.HashCount, key) {
 		return nil
 	}
-	offset := f.trailer.FileInfoOffset
+	offset := f.file.Trailer.FileInfoOffset
 	if *loaded > 0 {
 		offset = meta.Index[*loaded-1].Offset
 	}
-	return f.corrupt(offset, "a bloom filter denies %s, so HBase would not find that cell", c)
+	return f.file.Corrupt(offset, "a bloom filter denies %s, so HBase would not find that cell", c)
 }
 
 // checkLastKey checks the key after which HBase does not ask the filter.
@@ -60,7 +60,7 @@ func (f *filterChecker) checkLastKey() error {
 	general := f.keys[layout.GeneralFilter]
 	last, ok := f.info.FileInfo[layout.InfoLastBloomKey]
 	if ok && general.Kind != layout.BloomNone && f.compare(layout.GeneralFilter, last, general.Last) < 0 {
-		return f.corrupt(f.trailer.FileInfoOffset, "the file info's last bloom key is before the last cell")
+		return f.file.Corrupt(f.file.Trailer.FileInfoOffset, "the file info's last bloom key is before the last cell")
 	}
 	return nil
 }

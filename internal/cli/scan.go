@@ -30,7 +30,7 @@ func init() {
 		wording: map[string]string{
 			"out":           "Write this file, on any storage, in place of standard output. It gets its name only when it is whole.",
 			"format":        "jsonl, csv, parquet, arrow or cells (default: by the extension of --out, else jsonl).",
-			"compression":   "The codec of Parquet: none, gz, snappy (default), lz4 or zstd.",
+			"compression":   "The codec of Parquet: none, gz, snappy, lz4 or zstd. Default: snappy, and zstd for text that it does not suit.",
 			"select":        "Read only these fields, FAMILY:QUALIFIER columns or families, beside the key.",
 			"type":          "The type of a field, of FAMILY:QUALIFIER, of 'row' or of '*', where the catalog has none. May be repeated.",
 			"row-key":       "The fields of the row key, where the catalog has none.",

@@ -131,11 +131,13 @@ func NewGrid(options GridOptions) *Grid {
 // Find returns the index of a cell's column.
 func (g *Grid) Find(c *keyvalue.Cell) (int, error) {
 	at := g.next
-	if at == len(g.Names) || !unsafebytes.Equal(g.Names[at].Qualifier, c.Qualifier) || !unsafebytes.Equal(g.Names[at].Family, c.Family) {
-		var found bool
-		if at, found = slices.BinarySearchFunc(g.Names, c, compareColumns); !found {
-			return 0, g.Stray(c)
-		}
+	found := at < len(g.Names) &&
+		unsafebytes.Equal(g.Names[at].Qualifier, c.Qualifier) && unsafebytes.Equal(g.Names[at].Family, c.Family)
+	if !found {
+		at, found = slices.BinarySearchFunc(g.Names, c, compareColumns)
+	}
+	if !found {
+		return 0, g.Stray(c)
 	}
 	g.next = at + 1
 	return at, nil
@@ -218,7 +220,8 @@ func (g *Grid) EndRow(key []byte) error {
 		return nil
 	}
 	if slices.ContainsFunc(g.Columns, func(v Values) bool { return len(v.Data) > math.MaxInt32 }) {
-		return fmt.Errorf("row %s has a value of about 2 GiB, which Arrow and Parquet cannot hold; use --format jsonl", escape.Short(key))
+		return fmt.Errorf("row %s has a value of about 2 GiB, which Arrow and Parquet cannot hold; use --format jsonl",
+			escape.Short(key))
 	}
 	return g.flush()
 }
@@ -234,7 +237,8 @@ func (g *Grid) flush() error {
 }
 
 func (g *Grid) clear() {
-	g.Rows, g.cells, g.size = 0, 0, 0
+	g.Rows, g.cells = 0, 0
+	g.size = 0
 	g.Keys.clear()
 	for i := range g.Columns {
 		g.Columns[i].clear()

@@ -65,7 +65,8 @@ func Tabular(r *rand.Rand, family string, rows int) (cells []keyvalue.Cell) {
 		c := keyvalue.Cell{Family: []byte(family), Timestamp: 1000 + r.Int64N(2)}
 		c.Row = fmt.Appendf(nil, "%d%s", r.IntN(4*rows), long[:[]int{0, 0, 0, 1, 110, 130}[r.IntN(6)]])
 		for _, qualifier := range qualifiers {
-			c.Qualifier, c.Type, c.Tags = []byte(qualifier), keyvalue.Put, nil
+			c.Qualifier = []byte(qualifier)
+			c.Type, c.Tags = keyvalue.Put, nil
 			if r.IntN(8) > 0 {
 				c.Value = fmt.Appendf(nil, "%d%s", r.IntN(99), long)[:[]int{0, 2, 2, 2, 17, 70, 131}[r.IntN(7)]]
 			}

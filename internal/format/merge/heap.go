@@ -11,6 +11,7 @@ import (
 
 	"github.com/hfilekit/hfilekit/hfile"
 	"github.com/hfilekit/hfilekit/internal/format/datablock"
+	"github.com/hfilekit/hfilekit/internal/format/filereader"
 	"github.com/hfilekit/hfilekit/keyvalue"
 )
 
@@ -82,7 +83,7 @@ func (h *Heap) TakeRow(row *datablock.PlainRow) bool {
 			return false
 		}
 	}
-	return h.files[0].Cells.TakeRow(row)
+	return (*filereader.Scanner)(h.files[0].Cells).TakeRow(row)
 }
 
 // Err returns the error that stopped the heap, if any.

@@ -102,12 +102,14 @@ func (t *textChunk) addValues(c *Column) {
 
 func (t *textChunk) widenBounds(c *Column, rows int) {
 	s := &t.statistics
-	least, most, found := s.Min, s.Max, s.HasMin
+	least, most := s.Min, s.Max
+	found := s.HasMin
 	for row := range rows {
 		switch text := c.Data[c.Offsets[row]:c.Offsets[row+1]]; {
 		case c.level(row) == 0:
 		case !found:
-			least, most, found = text, text, true
+			least, most = text, text
+			found = true
 		case bytes.Compare(text, most) > 0:
 			most = text
 		case bytes.Compare(text, least) < 0:

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hfilekit/hfilekit/hfile"
 	"github.com/hfilekit/hfilekit/internal/base/safego"
+	"github.com/hfilekit/hfilekit/internal/format/filereader"
 	"github.com/hfilekit/hfilekit/internal/format/layout"
 	"github.com/hfilekit/hfilekit/internal/read"
 	"github.com/hfilekit/hfilekit/keyvalue"
@@ -29,7 +30,8 @@ func (s *Snapshot) sampleIndexes(
 	for _, f := range region.Files {
 		err := s.ReadHFile(ctx, f, func(_ string, file *hfile.Reader) error {
 			size := cellBytes(file.Info())
-			rows, err := file.SplitRows(int(min(count(f, size), file.Info().Size)))
+			index := (*filereader.Scanner)(file.Scan()).File()
+			rows, err := index.SplitRows(int(min(count(f, size), file.Info().Size)))
 			rows = append(rows, bytes.Clone(file.Info().First.Row))
 			for _, row := range rows {
 				if bytes.Compare(row, region.Start) >= 0 && before(row, region.Stop) {

@@ -12,7 +12,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/hfilekit/hfilekit/hfile"
+	"github.com/hfilekit/hfilekit/internal/format/filereader"
 	"github.com/hfilekit/hfilekit/internal/format/layout"
 	"github.com/hfilekit/hfilekit/internal/format/merge"
 	"github.com/hfilekit/hfilekit/internal/read"
@@ -54,11 +54,11 @@ func (st *store) open(ctx context.Context, s *Snapshot, region *Region, family s
 		if err != nil {
 			return err
 		}
-		scan := opened.reader.Scan
+		file := newStoreFile(opened)
 		if st.serial {
-			scan = opened.reader.ScanSerially
+			(*filereader.Scanner)(file.input.Cells).StayOnOneCore()
 		}
-		st.files = append(st.files, newStoreFile(opened, scan()))
+		st.files = append(st.files, file)
 	}
 	if err := st.dropCompacted(); err != nil {
 		return err
@@ -76,8 +76,8 @@ func (st *store) open(ctx context.Context, s *Snapshot, region *Region, family s
 }
 
 // newStoreFile works out a file's sequence id (HBase: HStoreFile.open).
-func newStoreFile(opened *openFile, cells *hfile.Scanner) *storeFile {
-	f := &storeFile{openFile: opened, input: merge.File{Cells: cells}}
+func newStoreFile(opened *openFile) *storeFile {
+	f := &storeFile{openFile: opened, input: merge.File{Cells: opened.reader.Scan()}}
 	info := layout.FileInfo(opened.reader.Info().FileInfo)
 	id, hasID := info.Number(infoSequenceID)
 	var loaded bool

@@ -1,4 +1,4 @@
-package hfile
+package filereader
 
 import (
 	"errors"
@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/hfilekit/hfilekit/internal/base/safego"
+	"github.com/hfilekit/hfilekit/internal/format/codec"
 )
 
 // A scan has at most maxBatches of about batchSize uncompressed bytes ahead of it.
@@ -23,7 +24,7 @@ var errNoMoreBlocks = errors.New("no more data blocks")
 // on other cores. Only the caller's goroutine reads the file, and the others
 // live for one batch, so an abandoned scan needs no closing.
 type dataBlocks struct {
-	reader      blockReader
+	reader      BlockReader
 	offset, end int64    // of the next block to read, and of the last
 	untilAhead  int      // the bytes to yield before reading ahead
 	serial      bool     // no other core is to help
@@ -35,7 +36,7 @@ type dataBlocks struct {
 
 // loaded is a block with its payload, or the error that comes in its place.
 type loaded struct {
-	block
+	Block
 	payload []byte
 	err     error
 }
@@ -66,8 +67,8 @@ func (d *dataBlocks) next() loaded {
 		}
 		return b
 	}
-	d.reader.ahead = readAhead
-	if d.serial || d.reader.compression == NoCompression {
+	d.reader.ReadAhead()
+	if d.serial || d.reader.Codec == codec.None {
 		return d.load()
 	}
 	if len(d.taken) == 0 {
@@ -86,25 +87,25 @@ func (d *dataBlocks) next() loaded {
 }
 
 func (d *dataBlocks) load() (b loaded) {
-	b.block, b.err = d.read()
+	b.Block, b.err = d.read()
 	if b.err == nil {
-		b.payload, b.err = d.reader.payload(b.block)
+		b.payload, b.err = d.reader.Payload(b.Block)
 	}
 	return b
 }
 
-func (d *dataBlocks) read() (block, error) {
+func (d *dataBlocks) read() (Block, error) {
 	for d.offset < d.end {
-		b, err := d.reader.read(d.offset)
+		b, err := d.reader.Read(d.offset)
 		if err != nil {
-			return block{}, err
+			return Block{}, err
 		}
-		d.offset = b.end()
+		d.offset = b.End()
 		if b.Kind.IsData() {
 			return b, nil
 		}
 	}
-	return block{}, errNoMoreBlocks
+	return Block{}, errNoMoreBlocks
 }
 
 // fill starts batches until enough bytes are under way, or one ends in an error.
@@ -131,26 +132,26 @@ func (d *dataBlocks) start() *batch {
 	for b.size < batchSize {
 		b.blocks = slices.Grow(b.blocks, 1)[:len(b.blocks)+1] // keeps the memory of an earlier payload
 		next := &b.blocks[len(b.blocks)-1]
-		next.block, next.err = d.read()
+		next.Block, next.err = d.read()
 		if next.err != nil {
 			b.last = true
 			break
 		}
-		b.stored = append(b.stored, next.stored...)
-		next.stored = b.stored[len(b.stored)-len(next.stored):]
+		b.stored = append(b.stored, next.Stored...)
+		next.Stored = b.stored[len(b.stored)-len(next.Stored):]
 		b.size += max(next.Size, next.UncompressedSize, batchSize/256)
 	}
-	file := d.reader.source
+	file := d.reader.File
 	b.done.Go(func() { b.decompress(file) })
 	return b
 }
 
 // decompress runs on a goroutine of its own, so a panic becomes its block's error.
-func (b *batch) decompress(file *source) {
+func (b *batch) decompress(file *File) {
 	for i := range b.blocks {
 		if next := &b.blocks[i]; next.err == nil {
 			next.err = safego.Call(func() (err error) {
-				next.payload, err = file.decompress(next.payload, next.block)
+				next.payload, err = file.decompress(next.payload, next.Block)
 				return err
 			})
 		}

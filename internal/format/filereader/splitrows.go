@@ -1,4 +1,4 @@
-package hfile
+package filereader
 
 import (
 	"bytes"
@@ -8,19 +8,23 @@ import (
 
 // SplitRows returns ascending row keys that divide the file into at most so many parts of about equal size. It reads
 // only the index, so a part has at least one block, and a key may lie between two rows.
-func (r *Reader) SplitRows(parts int) ([][]byte, error) {
-	if err := r.checkComparator(); err != nil || parts < 2 {
+func (f *File) SplitRows(parts int) ([][]byte, error) {
+	if err := f.CheckComparator(); err != nil || parts < 2 || len(f.Root) == 0 {
 		return nil, err
 	}
-	partSize := r.trailer.RootIndexOffset/int64(parts) + 1
+	first, err := f.ParseKey(f.Root[0].Key, f.Trailer.RootIndexOffset)
+	if err != nil {
+		return nil, err
+	}
+	partSize := f.Trailer.RootIndexOffset/int64(parts) + 1
 	var rows [][]byte
-	lastRow, lastPart := r.info.First.Row, int64(0)
-	err := r.eachDataBlock(r.root, r.info.IndexLevels, func(entry blockindex.Entry) error {
+	lastRow, lastPart := first.Row, int64(0)
+	err = f.eachDataBlock(f.Root, int(f.Trailer.IndexLevels), func(entry blockindex.Entry) error {
 		part := entry.Offset / partSize
 		if part <= lastPart {
 			return nil
 		}
-		key, err := r.parseKey(entry.Key, entry.Offset)
+		key, err := f.ParseKey(entry.Key, entry.Offset)
 		if err == nil && bytes.Compare(key.Row, lastRow) > 0 {
 			lastRow, lastPart = bytes.Clone(key.Row), part
 			rows = append(rows, lastRow)
@@ -31,7 +35,7 @@ func (r *Reader) SplitRows(parts int) ([][]byte, error) {
 }
 
 // eachDataBlock visits the index entry of each data block below some entries of the given level.
-func (r *Reader) eachDataBlock(entries []blockindex.Entry, level int, visit func(blockindex.Entry) error) error {
+func (f *File) eachDataBlock(entries []blockindex.Entry, level int, visit func(blockindex.Entry) error) error {
 	for _, entry := range entries {
 		if level == 1 {
 			if err := visit(entry); err != nil {
@@ -39,11 +43,11 @@ func (r *Reader) eachDataBlock(entries []blockindex.Entry, level int, visit func
 			}
 			continue
 		}
-		children, err := r.children(entry, level)
+		children, err := f.Children(entry, level)
 		if err != nil {
 			return err
 		}
-		if err := r.eachDataBlock(children, level-1, visit); err != nil {
+		if err := f.eachDataBlock(children, level-1, visit); err != nil {
 			return err
 		}
 	}
