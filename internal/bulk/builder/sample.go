@@ -31,11 +31,14 @@ type sample struct {
 
 func (s *sample) add(r packedrow.Record) {
 	s.total += int64(len(r) - 2)
-	var row []byte
+	if s.total > s.next {
+		s.take(r)
+	}
+}
+
+func (s *sample) take(r packedrow.Record) {
+	row := bytes.Clone(r.Row())
 	for s.total > s.next {
-		if row == nil {
-			row = bytes.Clone(r.Row())
-		}
 		s.step = max(s.step, firstStep)
 		s.rows = append(s.rows, row)
 		s.rowBytes += len(row)
