@@ -35,6 +35,7 @@ type Worker struct {
 	shapes    map[*record.Shape]*inputShape
 	laidOut   int
 	reported  map[string]bool
+	added     int // how many fields the last record gained
 
 	// The record at hand.
 	input     *inputShape
@@ -54,7 +55,7 @@ func (s *Stage) NewWorker() *Worker {
 }
 
 // Apply returns the row with the stage's fields, which is valid until the next call, or ErrSkipped.
-// It leaves the given row as it is.
+// The two rows share their first values.
 func (w *Worker) Apply(row *record.Row) (*record.Row, error) {
 	w.CellErr = nil
 	if w.input == nil || w.input.shape != row.Shape {
@@ -64,7 +65,8 @@ func (w *Worker) Apply(row *record.Row) (*record.Row, error) {
 		return row, nil
 	}
 	w.row.Line, w.row.Text = row.Line, row.Text
-	w.row.Values = append(w.row.Values[:0], row.Values...)
+	row.Values = slices.Grow(row.Values, w.added)
+	w.row.Values = row.Values
 	w.results = w.results[:0]
 	if w.input.varies() {
 		if err := w.reach(); err != nil {
@@ -95,6 +97,7 @@ func (w *Worker) Apply(row *record.Row) (*record.Row, error) {
 			return nil, ErrSkipped
 		}
 	}
+	w.added = len(w.row.Values) - len(row.Values)
 	return &w.row, nil
 }
 

@@ -49,15 +49,24 @@ type number struct {
 // Append appends the result. fields has the values of t.Fields. Where every field's part is empty,
 // so is the result. Otherwise an empty part counts as empty text, but with strict a Null one is an error.
 func (e *Evaluator) Append(dst []byte, t *Template, fields []value.Value, strict bool) ([]byte, error) {
-	e.fields = fields
 	e.CutCharacter = false
+	if t.direct != nil {
+		if result, ok := appendDirect(dst, t.direct, fields); ok {
+			return result, nil
+		}
+	}
+	return e.appendBySteps(dst, t, fields, strict)
+}
+
+func (e *Evaluator) appendBySteps(dst []byte, t *Template, fields []value.Value, strict bool) ([]byte, error) {
+	e.fields = fields
 	start := len(dst)
 	var anyFilled, anyEmpty bool
 	var emptyField string // of the first part that cannot do with being empty
 	for i := range t.parts {
 		p := &t.parts[i]
 		if p.literal != nil {
-			dst = appendLiteral(dst, p.literal)
+			dst = append(dst, p.literal...)
 			continue
 		}
 		filled, err := e.evaluate(p, strict)
@@ -82,14 +91,6 @@ func (e *Evaluator) Append(dst []byte, t *Template, fields []value.Value, strict
 		return dst, &record.FieldError{Field: emptyField, Err: errEmpty}
 	}
 	return dst, nil
-}
-
-// appendLiteral saves a call for the single bytes that separate the parts of most keys.
-func appendLiteral(dst, literal []byte) []byte {
-	if len(literal) == 1 {
-		return append(dst, literal[0])
-	}
-	return append(dst, literal...)
 }
 
 // evaluate runs a part's steps, and reports whether they had a value to work on.

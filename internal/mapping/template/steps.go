@@ -46,7 +46,7 @@ type step struct {
 	name     string
 	argument string // in its canonical form
 
-	number    int64 // for "or", the field; for "hex", the bytes that a following "first" keeps of it
+	number    int64 // for "or", the field
 	separator []byte
 	date      dateFormat
 }
@@ -233,7 +233,7 @@ func runToBytes(e *Evaluator, s *step) error {
 }
 
 // runHex prints the number that a step has given as Integer.toHexString or Long.toHexString does.
-func runHex(e *Evaluator, s *step) error {
+func runHex(e *Evaluator, _ *step) error {
 	if e.isNumber {
 		bits := uint64(e.number.n)
 		if e.number.isInt {
@@ -243,9 +243,6 @@ func runHex(e *Evaluator, s *step) error {
 		return nil
 	}
 	text := e.text()
-	if s.number > 0 {
-		text = text[:min(len(text), int(s.number))]
-	}
 	if 2*len(text) > maxResultBytes {
 		return errTooLong
 	}

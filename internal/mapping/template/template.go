@@ -20,6 +20,7 @@ const maxTemplateBytes = 4096
 type Template struct {
 	fields []string
 	parts  []part
+	direct []directPart // the same parts, or nil
 }
 
 // part is either literal bytes, or a field and its steps.
@@ -39,8 +40,11 @@ func Parse(text string) (*Template, error) {
 	t := new(Template)
 	for text != "" {
 		literal, rest, opens := strings.Cut(text, "{")
-		if err := t.addLiteral(literal); err != nil || !opens {
-			return t, err
+		if err := t.addLiteral(literal); err != nil {
+			return nil, err
+		}
+		if !opens {
+			break
 		}
 		inside, rest, closes := strings.Cut(rest, "}")
 		if !closes || strings.Contains(inside, "{") {
@@ -51,6 +55,7 @@ func Parse(text string) (*Template, error) {
 		}
 		text = rest
 	}
+	t.direct = directParts(t.parts)
 	return t, nil
 }
 
@@ -75,9 +80,6 @@ func (t *Template) addField(inside string) (err error) {
 		s, err := t.parseStep(word)
 		if err != nil {
 			return err
-		}
-		if last := len(p.steps) - 1; s.name == "first" && last >= 0 && p.steps[last].name == "hex" {
-			p.steps[last].number = (s.number + 1) / 2 // The usual hash prefix needs only the start of its digest.
 		}
 		p.steps = append(p.steps, s)
 		if s.name == stepOr {
