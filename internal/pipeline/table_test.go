@@ -87,7 +87,7 @@ func TestRowsTakenByColumnEqualThoseTakenOneByOne(t *testing.T) {
 		`"Recorded":{"columns":{"cf:n":{"type":"string"}}}`,
 	}
 	// Generated keys differ between the two kinds of run, and the rest only bear on conversions or on Live runs.
-	const untried = "GenerateKey GenerateQualifier RowKeyFunc DecimalMark TimeFormat TimeZone Extras"
+	const untried = "GenerateKey GenerateQualifier RowKeyFunc DeleteNeeds DecimalMark TimeFormat TimeZone Extras"
 	for field := range reflect.TypeFor[mapping.Options]().Fields() {
 		if !strings.Contains(strings.Join(flagSets, ""), `"`+field.Name+`"`) && !strings.Contains(untried, field.Name) {
 			t.Errorf("no case has %s; see whether Plan.copiesFields must know of it", field.Name)

@@ -8,7 +8,7 @@ import (
 // keyvalue.AppendCell defines a KeyValue's bytes. This package has three faster copies, which tests hold
 // to it, and a second FastDiff encoder. Without each, a whole job on ten 16-byte columns takes more instructions:
 //
-//	Row.writeKeyValues, with the rest of Row   import  +49%
+//	writeKeyValues, with the rest of Row       import  over +49%
 //	Encoder.AppendInRow                        write   +19%, or +6% with a call of AppendKeyValue
 //	AppendKeyValue                             verify  +6%
 //	Encoder.writeFastDiffInRow                 write   +60%
