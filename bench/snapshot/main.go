@@ -114,6 +114,7 @@ func againstHBase(root, folder, dir string, cells int) error {
 	}
 	defer java.Stop()
 	var theirCPU, ourCPU time.Duration
+	var size int64
 	theirs := func() (time.Duration, error) {
 		usage, err := java.Run("", cells)
 		theirCPU = usage.CPU
@@ -123,6 +124,9 @@ func againstHBase(root, folder, dir string, cells int) error {
 		out := filepath.Join(dir, "rows.parquet")
 		usage, err := measure.Process(export(folder, "--out", out))
 		ourCPU = usage.CPU
+		if info, err := os.Stat(out); err == nil {
+			size = info.Size()
+		}
 		return usage.Wall, errors.Join(err, os.Remove(out))
 	}
 	if _, err := measure.Medians(*warmUps, theirs, ours); err != nil {
@@ -134,6 +138,7 @@ func againstHBase(root, folder, dir string, cells int) error {
 	}
 	fmt.Printf("%d narrow rows: TableSnapshotScanner reads them in %.2f s (%.2f s of CPU), scan writes Parquet in %.2f s (%.2f s)\n",
 		*rows, times[0].Seconds(), theirCPU.Seconds(), times[1].Seconds(), ourCPU.Seconds())
+	fmt.Printf("the Parquet file has %.1f MiB\n", float64(size)/(1<<20))
 	measure.AtMost("a snapshot to Parquet, against TableSnapshotScanner's reading", times[1].Seconds()/times[0].Seconds(), 0.5)
 	return nil
 }

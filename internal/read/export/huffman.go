@@ -39,8 +39,8 @@ const (
 	shortestCoded      = 64 // bytes of content; each stream needs some
 )
 
-// huffmanCodes are the codes of one column's bytes. They serve block after block while they fit, and so take a third
-// of the time of huff0.Compress4X, which counts the bytes of each.
+// huffmanCodes are the codes of one column's bytes. They serve block after block while they fit, and so take under half
+// the time of huff0.Compress4X, which counts the bytes of each.
 type huffmanCodes struct {
 	*huffmanScratch
 	table    []byte // as a block describes them; empty without codes

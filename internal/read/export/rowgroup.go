@@ -132,7 +132,7 @@ func (g *rowGroup) writeAt(out io.Writer, offset int64, footer *metadata.FileMet
 	return offset, footer.AppendRowGroups(own)
 }
 
-// fastSnappy replaces the library's encoder, which searches harder, and takes twice the time: a quarter of a whole export.
+// fastSnappy replaces the library's encoder, which searches harder, and takes twice the time.
 type fastSnappy struct {
 	file.PageWriter
 	room *bytes.Buffer // which the columns share, since a page is written as soon as it is compressed

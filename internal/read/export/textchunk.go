@@ -21,7 +21,7 @@ const (
 )
 
 // textChunk writes a chunk of text or binary straight from a batch's buffers. The library's writer wants a slice and
-// a level for each value, and takes four times as long. A page is a data page of version 1 with PLAIN values:
+// a level for each value, which took a tenth of an export. A page is a data page of version 1 with PLAIN values:
 //
 //	size    uint32  of the levels, little-endian like all else
 //	levels  one run that says which records have a value (Parquet: RLE)

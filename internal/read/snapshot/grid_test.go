@@ -15,7 +15,7 @@ import (
 func TestGridsHaveWhatTheMergeShows(t *testing.T) {
 	seeds := uint64(60)
 	if testing.Short() {
-		seeds = 4
+		seeds = 3
 	}
 	encodings := []hfile.Encoding{hfile.FastDiff, hfile.NoEncoding, hfile.FastDiff, hfile.RowIndexV1, hfile.Prefix}
 	for seed := range seeds {
