@@ -47,16 +47,19 @@ func checkIndexes(ctx context.Context, r *run.Run, table *phoenix.Table) error {
 					"drop the index and create it again after the load", table.Name, index.Name, c.Name, c.Expression)
 			}
 		}
-		if index.Kind != phoenix.Global {
+		if index.Kind == phoenix.Local {
 			continue
 		}
 		descriptor, err := client.Table(ctx, index.Physical)
 		if err != nil {
 			return err
 		}
-		if !slices.Contains(descriptor.Coprocessors(), indexChecker) {
+		if index.Kind == phoenix.Global && !slices.Contains(descriptor.Coprocessors(), indexChecker) {
 			return errs.Usagef("%s has the index %s, which is of the design from before Phoenix 4.15 and 5.1, and checks no "+
 				"row against its table; convert it with Phoenix's IndexUpgradeTool", table.Name, index.Name)
+		}
+		if err := replace.CheckReadable(ctx, client, index.Physical, index.Families(), "a load checks the index rows"); err != nil {
+			return err
 		}
 	}
 	return replace.CheckReadable(ctx, client, table.Physical, table.Families(), "a load with indexes reads the rows")

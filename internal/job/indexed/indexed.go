@@ -9,7 +9,7 @@
 //	after    global indexes: the new rows whole and verified, and markers for the old
 //
 // Phoenix checks an unverified row against the table as it reads it. So queries are right wherever a load
-// stops, and another load may start from there.
+// stops, and another load may start from there. Guard and Repair are for those who write to the table meanwhile.
 package indexed
 
 import (

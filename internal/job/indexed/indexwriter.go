@@ -36,10 +36,6 @@ func (w *indexWriter) appendKey(buffer []byte, values [][]byte) ([]byte, error) 
 	return key, err
 }
 
-func (w *indexWriter) ownerOfIndexRow(key []byte) ([]byte, error) {
-	return w.OwnerOfIndexRow(w.prefix, key)
-}
-
 // finalState returns what an UPSERT leaves in the empty cell, as AddRow takes it.
 func (w *indexWriter) finalState() []byte {
 	switch {

@@ -77,7 +77,7 @@ func (r *Repair) removeOrphansOf(ctx context.Context, index *phoenix.Index) erro
 		Families: []string{index.EmptyFamily}, Qualifiers: map[string][][]byte{index.EmptyFamily: {empty.Qualifier}},
 		Since: r.Timestamp, Until: r.Timestamp + 1,
 	}
-	err = r.eachOwner(ctx, index.Physical, index, states, (*indexWriter).ownerOfIndexRow, func(owner []byte, state keyvalue.Cell) error {
+	err = r.eachIndexCell(ctx, index, states, func(owner []byte, state keyvalue.Cell) error {
 		if bytes.Equal(state.Value, phoenix.Unverified) {
 			return nil
 		}

@@ -124,7 +124,7 @@ func (r *Repair) findIndexRows(ctx context.Context, i int, suspects []*suspect) 
 		}
 	}
 	query := cluster.Query{Families: index.Families(), Since: r.Timestamp, FirstKeyOnly: true}
-	return r.eachOwner(ctx, index.Physical, index, query, (*indexWriter).ownerOfIndexRow, func(owner []byte, cell keyvalue.Cell) error {
+	return r.eachIndexCell(ctx, index, query, func(owner []byte, cell keyvalue.Cell) error {
 		if s := byOwner[string(owner)]; s != nil {
 			s.indexKeys[i] = append(s.indexKeys[i], bytes.Clone(cell.Row))
 		}
@@ -132,10 +132,18 @@ func (r *Repair) findIndexRows(ctx context.Context, i int, suspects []*suspect) 
 	})
 }
 
+// ownerVisitor takes a cell, and what its key says of the table's row; see phoenix.IndexWriter.OwnerOfIndexRow.
+type ownerVisitor func(owner []byte, cell keyvalue.Cell) error
+
+func (r *Repair) eachIndexCell(ctx context.Context, index *phoenix.Index, query cluster.Query, visit ownerVisitor) error {
+	ownerOf := func(w *indexWriter, key []byte) ([]byte, error) { return w.OwnerOfIndexRow(w.prefix, key) }
+	return r.eachOwner(ctx, index.Physical, index, query, ownerOf, visit)
+}
+
 // eachOwner scans the table, or an index's. It gives visit one cell at a time, if ownerOf can read its key.
 func (r *Repair) eachOwner(
 	ctx context.Context, table schema.TableName, index *phoenix.Index, query cluster.Query,
-	ownerOf func(*indexWriter, []byte) ([]byte, error), visit func(owner []byte, cell keyvalue.Cell) error,
+	ownerOf func(*indexWriter, []byte) ([]byte, error), visit ownerVisitor,
 ) error {
 	regions, err := r.Cluster.Regions(ctx, table)
 	if err != nil {

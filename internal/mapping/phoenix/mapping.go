@@ -93,7 +93,8 @@ func (m *Mapping) deleteNeeds(name string) bool {
 			columns = append(columns, placed...)
 		}
 	}
-	return m.decidesDelete(name) || slices.ContainsFunc(columns, func(column int) bool { return slices.Contains(m.table.Key, column) })
+	inKey := func(column int) bool { return slices.Contains(m.table.Key, column) }
+	return m.decidesDelete(name) || slices.ContainsFunc(columns, inKey)
 }
 
 func (m *Mapping) decidesDelete(name string) bool {
