@@ -27,7 +27,7 @@ const (
 )
 
 // snappyByteLiteral is the tag of a literal whose length follows in one byte.
-const snappyByteLiteral = snappyMaxTagLiterals << 2
+const snappyByteLiteral = snappyMaxTagLiterals << 2 //nolint:unused // The assembly reads it.
 
 var snappyElements = func() (e shortElements) {
 	for tag := range uint32(256) {

@@ -4,7 +4,7 @@ package datablock
 
 import "github.com/hfilekit/hfilekit/keyvalue"
 
-const putType = keyvalue.Put // for the assembler
+const putType = keyvalue.Put //nolint:unused // The assembly reads it.
 
 // These two run for every cell of an import, and take half the instructions of their twins in row_other.go.
 // Like a Cursor, they may read and write unsafebytes.Spare bytes past what they are given.

@@ -19,6 +19,8 @@ import (
 )
 
 // byRecords is the Arrow stream of a decoder whose kind is hidden, so that it is not used a column at a time.
+//
+//nolint:revive // It takes the place of a method, whose receiver comes first.
 func byRecords(r export.Records, ctx context.Context, out io.Writer) (read.Counts, error) {
 	r.Decoder = struct{ tabular.Decoder }{r.Decoder}
 	return r.ArrowStream(ctx, out)
