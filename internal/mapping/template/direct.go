@@ -2,13 +2,14 @@ package template
 
 import (
 	"crypto/md5" //nolint:gosec // It spreads keys, and guards nothing.
+	"encoding/hex"
 	"strings"
 
 	"github.com/hfilekit/hfilekit/internal/source/value"
 )
 
 // Most keys are made of literals, of text as it is or padded, and of the start of an MD5 in hex.
-// Such parts go straight to the result, where running their steps would add 5% to a whole import.
+// Such parts go straight to the result, where running their steps would add 8% to a whole import.
 
 // longestDirect bounds a part, so that no result can be too long.
 const longestDirect = maxResultBytes / maxTemplateBytes
@@ -79,9 +80,13 @@ func appendDirect(dst []byte, parts []directPart, fields []value.Value) (_ []byt
 }
 
 func appendHashStart(dst, text []byte, digits int) []byte {
-	sum := md5.Sum(text) //nolint:gosec // See the import.
-	for i := range uint(digits) {
-		dst = append(dst, "0123456789abcdef"[sum[i/2]>>(4-i%2*4)&0xF])
+	if digits > 8 || len(text) > longestID || cap(text) <= longestID {
+		sum := md5.Sum(text) //nolint:gosec // See the import.
+		return hex.AppendEncode(dst, sum[:(digits+1)/2])[:len(dst)+digits]
+	}
+	for start := md5Start(text); digits > 0; digits-- {
+		dst = append(dst, "0123456789abcdef"[start>>28])
+		start <<= 4
 	}
 	return dst
 }

@@ -2,6 +2,8 @@ package template
 
 import (
 	"bytes"
+	"crypto/md5"
+	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -10,11 +12,24 @@ import (
 	"github.com/hfilekit/hfilekit/internal/source/value"
 )
 
+func TestMD5StartAgreesWithTheLibraryAtEveryLength(t *testing.T) {
+	noise := rand.NewChaCha8([32]byte{})
+	buffer := make([]byte, longestID+1)
+	for i := range 20 * len(buffer) {
+		_, _ = noise.Read(buffer) // It never fails.
+		text := buffer[:i%len(buffer)]
+		if got, want := md5Start(text), md5.Sum(text); got != binary.BigEndian.Uint32(want[:]) {
+			t.Fatalf("%x: got %08x, want %x", text, got, want)
+		}
+	}
+}
+
 func TestDirectPartsGiveWhatTheirStepsDo(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	parts := []string{
 		"_", `\x00-`, "{a}", "{b}", "{a|pad:1}", "{b|pad:3}", "{a|pad:10}",
-		"{a|md5|hex}", "{b|md5|hex|first:1}", "{a|md5|hex|first:4}", "{a|md5|hex|first:33}",
+		"{a|md5|hex}", "{b|md5|hex|first:1}", "{a|md5|hex|first:4}", "{b|md5|hex|first:8}", "{b|md5|hex|first:9}",
+		"{a|md5|hex|first:33}",
 	}
 	texts := []string{"", "7", "-12", "äö", "1234567890", strings.Repeat("x", 70)}
 	e := Evaluator{Converter: new(value.Converter)}
@@ -31,7 +46,8 @@ func TestDirectPartsGiveWhatTheirStepsDo(t *testing.T) {
 		var fields []value.Value
 		for range parsed.Fields() {
 			typ := []value.Type{value.String, value.String, value.String, value.Binary}[r.IntN(4)]
-			fields = append(fields, value.Value{Bytes: []byte(texts[r.IntN(len(texts))]), Type: typ})
+			text := texts[r.IntN(len(texts))]
+			fields = append(fields, value.Value{Bytes: bytes.Repeat([]byte(text), 20)[:len(text)], Type: typ})
 		}
 		if _, ok := appendDirect(nil, parsed.direct, fields); ok {
 			taken++
