@@ -104,7 +104,7 @@ func (b *buffer) add(key, value []byte) bool {
 // prepare pre-faults memory on another core. The kernel takes time to clear it, and all input waits for
 // the goroutine that adds. It keeps well ahead of that, since the core may be busy for some milliseconds.
 func (b *buffer) prepare() {
-	const step, mostAhead = 4 << 20, 16 << 20
+	const step, mostAhead = 4 << 20, 8 << 20
 	b.prepareAt = b.used/step*step + step
 	if b.used < step { // A small job pays nothing.
 		return
@@ -113,7 +113,7 @@ func (b *buffer) prepare() {
 	total := min(b.used+min(b.used, mostAhead), len(b.memory))
 	pairs := total / step * step
 	entries := int(float64(total) / float64(b.used) * float64(2*entrySize*b.count))
-	tail := max((len(b.memory)-entries)/step*step, pairs)
+	tail := max(min((len(b.memory)-entries)/step*step+step, len(b.memory)), pairs)
 	front := b.memory[min(max(b.front, step), pairs):pairs]
 	back := b.memory[min(tail, b.back):b.back]
 	b.front, b.back = max(b.front, pairs), min(b.back, tail)
