@@ -43,16 +43,20 @@ func newBudget(options Options) budget {
 	limit := unix.Rlimit{Cur: math.MaxInt32}
 	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) // It fails only for an unknown resource.
 	b := budget{memory: options.Memory, threads: options.Threads, descriptors: int(min(limit.Cur, math.MaxInt32))}
-	b.writers = options.Threads
-	// A job that has all the cores writes two ranges on each. The last ones then end together, and one's
-	// wait for the storage is the other's turn.
-	if options.Threads > 1 && options.Threads >= runtime.GOMAXPROCS(0) {
-		b.writers *= 2
-	}
+	b.writers = Writers(options.Threads)
 	if options.Dir.Scheme() == storage.SchemeS3 {
 		b.storageMemory = s3FileMemory
 	}
 	return b
+}
+
+// Writers returns how many ranges of rows are written at once. A job that has all the cores writes two on each.
+// The last ones then end together, and one's wait for the storage is the other's turn.
+func Writers(threads int) int {
+	if threads > 1 && threads >= runtime.GOMAXPROCS(0) {
+		return 2 * threads
+	}
+	return threads
 }
 
 // admitBlockSize fails where not even one file with such blocks fits beside the sorter.

@@ -47,12 +47,13 @@ func WriteOrdered(ctx context.Context, options Options, cells Ordered) (Result, 
 
 	bounds := slices.Concat([][]byte{nil}, b.options.Splits, [][]byte{nil})
 	regions := len(bounds) - 1
-	threads := min(b.options.Threads, regions, max(b.budget.sortedFiles()/max(len(cells.Families), 1), 1))
+	writers := min(b.budget.writers, regions, max(b.budget.sortedFiles()/max(len(cells.Families), 1), 1))
+	fileThreads := max(b.options.Threads/writers, 1)
 	workers, ctx := safego.WithContext(ctx)
-	workers.SetLimit(threads)
+	workers.SetLimit(writers)
 	for region := range regions {
 		workers.Go(func() error {
-			files := &fileSet{Builder: b, ctx: ctx, prefix: fmt.Sprintf("%06d0", region), threads: b.options.Threads / threads}
+			files := &fileSet{Builder: b, ctx: ctx, prefix: fmt.Sprintf("%06d0", region), threads: fileThreads}
 			return files.copy(cells, bounds[region], bounds[region+1], report)
 		})
 	}

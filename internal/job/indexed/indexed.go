@@ -79,7 +79,9 @@ func NewBuilder(ctx context.Context, options Options) *Builder {
 
 func (b *Builder) newSorter(memory int64) *sorter.Sorter {
 	files := &b.options.Files
-	return sorter.New(b.ctx, sorter.Options{Memory: memory, TempDir: files.TempDir, Threads: files.Threads})
+	return sorter.New(b.ctx, sorter.Options{
+		Memory: memory, TempDir: files.TempDir, Threads: files.Threads, Readers: builder.Writers(files.Threads),
+	})
 }
 
 // Add copies a batch of records.
