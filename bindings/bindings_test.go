@@ -111,11 +111,11 @@ func TestCExample(t *testing.T) {
 	u.requireTable(table, "1=Ada 2=Grace")
 }
 
-func TestTheLibraryExportsOnlyWhatTheHeaderDeclares(t *testing.T) {
+func TestTheLibraryExportsOnlyWhatTheHeadersDeclare(t *testing.T) {
 	u := newUser(t)
-	header := string(u.read(inRoot("capi/hfilekit.h")))
+	headers := string(u.read(inRoot("capi/hfilekit.h"))) + string(u.read(inRoot("capi/private.h")))
 	for symbol := range strings.FieldsSeq(u.run("nm", "-D", "--defined-only", "--format=just-symbols", u.build("build/libhfilekit.so"))) {
-		if !strings.Contains(header, " "+symbol+"(") {
+		if !strings.Contains(headers, " "+symbol+"(") {
 			t.Errorf("the library exports %s", symbol)
 		}
 	}
