@@ -8,6 +8,7 @@ import (
 
 	"github.com/golang/snappy"
 
+	"github.com/hfilekit/hfilekit/internal/base/wire"
 	"github.com/hfilekit/hfilekit/internal/format/codec"
 )
 
@@ -59,6 +60,26 @@ func FuzzCompressors(f *testing.F) {
 			if reader == codec.Snappy && !bytes.Equal(snappyChunks(t, packed), block) {
 				t.Fatalf("the library reads %d bytes of our Snappy as others", len(block))
 			}
+		}
+	})
+}
+
+// FuzzSnappyDecoder holds our own decoder to the library's, on damaged input too.
+func FuzzSnappyDecoder(f *testing.F) {
+	f.Add(snappy.Encode(nil, bytes.Repeat([]byte("some words, and some more words; "), 30)))
+	f.Add(snappy.Encode(nil, expand(bytes.Repeat([]byte("\x09\x00\xFF\x00\x0B\x08\x21\x00\x50\x00\x03\x00"), 10))))
+	guard := bytes.Repeat([]byte("after the output"), 32)
+	f.Fuzz(func(t *testing.T, chunk []byte) {
+		size, err := snappy.DecodedLen(chunk)
+		if err != nil || size == 0 || size > 1<<20 {
+			return
+		}
+		want, wantErr := snappy.Decode(nil, chunk)
+		framed := wire.Append(binary.BigEndian.AppendUint32(nil, uint32(size)), chunk)
+		buffer := append(make([]byte, size), guard...)
+		got, err := codec.Snappy.Decompress(buffer, framed, size)
+		if (err == nil) != (wantErr == nil) || err == nil && !bytes.Equal(got, want) || !bytes.Equal(buffer[size:], guard) {
+			t.Fatalf("got %x: %v; want %x: %v", buffer, err, want, wantErr)
 		}
 	})
 }

@@ -1,5 +1,3 @@
-//go:build !checked
-
 package codec
 
 import (

@@ -1,5 +1,3 @@
-//go:build !checked
-
 #include "go_asm.h"
 #include "textflag.h"
 

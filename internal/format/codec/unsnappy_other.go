@@ -1,4 +1,4 @@
-//go:build !amd64 || checked
+//go:build !amd64
 
 package codec
 
