@@ -9,25 +9,9 @@ import (
 	"github.com/klauspost/compress/huff0"
 )
 
-// A zstd frame of one block (RFC 8878). Numbers are little-endian.
-//
-//	magic        [4]byte
-//	descriptor   uint8   one segment, a size of 4 bytes, no checksum
-//	size         uint32  uncompressed
-//	blockHeader  uint24  size<<3 | kind<<1 | 1 for the last block
-//	literals     a header, and all the literals, raw or in Huffman codes
-//	sequences    their count, the modes and descriptions of three FSE tables, and a bit stream that is read backwards
 const (
-	zstdMagic      = 0x28B52FFD
-	zstdDescriptor = 2<<6 | 1<<5
-	zstdMaxBlock   = 128 << 10
-	zstdMinMatch   = 3
-
-	zstdRaw        = 0 // a kind of block, and of literals
-	zstdCompressed = 2 // likewise, and the mode of a table that has a description
-
-	zstdMaxOffsetLog = 8  // the other two tables may have fseMaxLog
-	minHuffmanSize   = 64 // Fewer literals do not pay for a table.
+	zstdMinMatch     = 3
+	zstdMaxOffsetLog = 8 // the other two tables may have fseMaxLog
 )
 
 // zstdSequence is a run of literals and a match. Each of its numbers is a symbol and some extra bits.
@@ -81,19 +65,10 @@ var zstdWriters = sync.Pool{New: func() any { return &zstdWriter{huffman: huff0.
 func appendZstdFrame(dst []byte, l *lane) []byte {
 	z := zstdWriters.Get().(*zstdWriter)
 	defer zstdWriters.Put(z)
-	dst = append(binary.BigEndian.AppendUint32(dst, zstdMagic), zstdDescriptor)
-	dst = binary.LittleEndian.AppendUint32(dst, uint32(len(l.block)))
-	dst = append(dst, 0, 0, 0)
-	start, kind := len(dst), zstdCompressed
 	z.gatherLiterals(l.block, l.matches)
 	z.describe(l.matches)
-	dst = z.appendSequences(z.appendLiterals(dst))
-	if len(dst)-start >= len(l.block) {
-		dst, kind = append(dst[:start], l.block...), zstdRaw
-	}
-	header := (len(dst)-start)<<3 | kind<<1 | 1
-	copy(dst[start-3:], []byte{byte(header), byte(header >> 8), byte(header >> 16)})
-	return dst
+	compress := func(dst []byte) []byte { return z.appendSequences(z.appendLiterals(dst)) }
+	return appendZstdBlock(appendZstdHeader(dst, len(l.block)), l.block, true, compress)
 }
 
 // describe makes a sequence of each match, and counts the symbols.
@@ -169,19 +144,15 @@ func (z *zstdWriter) gatherLiterals(block []byte, matches []match) {
 	z.literals = append(literals[:size], block[done:]...)
 }
 
-// appendLiterals uses the headers with the widest sizes: 20 bits for raw literals, and twice 18 for four Huffman streams.
 func (z *zstdWriter) appendLiterals(dst []byte) []byte {
-	const widest = 3 << 2
-	header := widest | uint64(len(z.literals))<<4
 	if len(z.literals) >= minHuffmanSize {
 		packed, _, err := huff0.Compress4X(z.literals, &z.huffman)
 		if err == nil { // It fails where they do not shrink, or are all the same.
-			dst = binary.LittleEndian.AppendUint64(dst, header|uint64(len(packed))<<22|zstdCompressed)[:len(dst)+5]
-			return append(dst, packed...)
+			header := codedLiteralsHeader(len(z.literals), len(packed))
+			return append(append(dst, header[:]...), packed...)
 		}
 	}
-	dst = binary.LittleEndian.AppendUint64(dst, header|zstdRaw)[:len(dst)+3]
-	return append(dst, z.literals...)
+	return appendRawLiterals(dst, z.literals)
 }
 
 func (z *zstdWriter) appendSequences(dst []byte) []byte {

@@ -13,6 +13,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 	"github.com/golang/snappy"
 
+	"github.com/hfilekit/hfilekit/internal/format/codec"
 	"github.com/hfilekit/hfilekit/internal/source/value"
 )
 
@@ -56,22 +57,22 @@ func (c *chunk) Write(p []byte) (int, error) {
 func (p *parquetFile) newRowGroup(scratch *parquetScratch) (*rowGroup, error) {
 	g := &rowGroup{footer: p.newFooter()}
 	g.about = g.footer.AppendRowGroup()
-	codec := p.properties.Compression()
+	compression := p.properties.Compression()
 	for i, field := range p.fields {
 		c := chunkPool.Get().(*chunk)
 		*c = chunk{slabs: &g.slabs, text: c.text}
 		about := g.about.NextColumnChunk()
-		pages, err := file.NewPageWriter(c, codec, p.properties.CompressionLevel(), about, 0, 0, nil, false, nil, nil)
+		pages, err := file.NewPageWriter(c, compression, p.properties.CompressionLevel(), about, 0, 0, nil, false, nil, nil)
 		if err != nil {
 			return nil, err
 		}
-		if codec == compress.Codecs.Snappy {
+		if compression == compress.Codecs.Snappy {
 			pages = fastSnappy{pages, &scratch.snappy}
 		}
 		if p.schema.Column(i).PhysicalType() == parquet.Types.ByteArray {
 			c.text = textChunk{
 				pages: pages, about: about, scratch: scratch, valid: c.text.valid, values: c.text.values,
-				mayUseHuffman: p.mayUseHuffman, huffman: huffmanCodes{huffmanScratch: &scratch.huffman},
+				mayUseHuffman: p.mayUseHuffman, huffman: codec.HuffmanCodes{HuffmanScratch: &scratch.huffman},
 				hasBounds: field.Family == "", // Those of unsorted text are dear to find, and rule out few row groups.
 			}
 			c.writer = &c.text
@@ -148,7 +149,7 @@ func (s fastSnappy) Compress(_ *bytes.Buffer, page []byte) []byte {
 type parquetScratch struct {
 	snappy, compressed bytes.Buffer
 	head, page, frame  []byte
-	huffman            huffmanScratch
+	huffman            codec.HuffmanScratch
 
 	levels   []int16
 	decimals []parquet.FixedLenByteArray

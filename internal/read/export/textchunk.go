@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 
 	"github.com/hfilekit/hfilekit/internal/base/unsafebytes"
+	"github.com/hfilekit/hfilekit/internal/format/codec"
 )
 
 const (
@@ -35,7 +36,7 @@ type textChunk struct {
 	scratch *parquetScratch
 
 	mayUseHuffman, usesHuffman bool
-	huffman                    huffmanCodes
+	huffman                    codec.HuffmanCodes
 
 	valid, values []byte // of the open page
 	rows, nulls   int
@@ -167,7 +168,7 @@ func (t *textChunk) withCodec(head []byte) []byte {
 }
 
 func (t *textChunk) withHuffman(head []byte) []byte {
-	t.scratch.frame = t.huffman.appendFrame(t.scratch.frame[:0], head, t.values)
+	t.scratch.frame = t.huffman.AppendFrame(t.scratch.frame[:0], head, t.values)
 	return t.scratch.frame
 }
 

@@ -1,4 +1,4 @@
-package export
+package codec
 
 import (
 	"bytes"
@@ -15,8 +15,8 @@ func TestZstdReadsHuffmanFrames(t *testing.T) {
 	}
 	defer decoder.Close()
 	r := rand.New(rand.NewPCG(1, 2))
-	codes := huffmanCodes{huffmanScratch: new(huffmanScratch)}
-	sizes := []int{0, 1, shortestCoded, shortestCoded + 1, 999, 4002, 20_003}
+	codes := HuffmanCodes{HuffmanScratch: new(HuffmanScratch)}
+	sizes := []int{0, 1, minHuffmanSize, minHuffmanSize + 1, 999, 4002, 20_003}
 	for round := range 120 {
 		content := make([]byte, sizes[r.IntN(len(sizes))])
 		if round == 60 {
@@ -25,7 +25,7 @@ func TestZstdReadsHuffmanFrames(t *testing.T) {
 		// Each alphabet comes several times, so that codes are used again, and found wanting.
 		alphabet := []int{1, 2, 27, 70, 129, 256}[round/10%6]
 		if round%20 == 0 {
-			codes = huffmanCodes{huffmanScratch: codes.huffmanScratch}
+			codes = HuffmanCodes{HuffmanScratch: codes.HuffmanScratch}
 		}
 		isSkewed := round < 70
 		for i := range content {
@@ -34,7 +34,7 @@ func TestZstdReadsHuffmanFrames(t *testing.T) {
 				content[i] >>= r.IntN(8)
 			}
 		}
-		frame := codes.appendFrame(nil, []byte("head"), content)
+		frame := codes.AppendFrame(nil, []byte("head"), content)
 		if got, err := decoder.DecodeAll(frame, nil); err != nil || !bytes.Equal(got, append([]byte("head"), content...)) {
 			t.Fatalf("round %d: %d bytes come back as %d: %v", round, len(content), len(got), err)
 		}

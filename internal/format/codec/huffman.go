@@ -1,4 +1,4 @@
-package export
+package codec
 
 import (
 	"encoding/binary"
@@ -9,48 +9,28 @@ import (
 	"github.com/hfilekit/hfilekit/internal/base/unsafebytes"
 )
 
-// A zstd frame that was made without a search for repeats, which zstd's encoder cannot be told to leave out.
-// Numbers are little-endian (RFC 8878).
+// Zstd frames that are made without a search for repeats, which zstd's encoder cannot be told to leave out.
+// A block has no sequences, and these literals:
 //
-//	magic, descriptor  uint32, uint8
-//	size               uint32  of the content
-//	blocks             each after 3 bytes for its size, its type and whether it is the last
-//
-// A compressed block has only literals:
-//
-//	header     5 bytes    their type, their size, and the size of the next three
-//	table      of the codes
-//	sizes      [3]uint16  of the first streams
-//	streams    four, each for a quarter of the content
-//	sequences  uint8      none
-const (
-	zstdMagic      = 0xFD2FB528
-	zstdDescriptor = 2<<6 | 1<<5 // a size of 4 bytes, and one segment
-	zstdMaxBlock   = 128 << 10
+//	header
+//	table    of the codes
+//	sizes    [3]uint16  of the first streams
+//	streams  four, each for a quarter of the content
 
-	lastBlock       = 1
-	rawBlock        = 0 << 1
-	compressedBlock = 2 << 1
-	huffmanLiterals = 2 | 3<<2 // with their table, in four streams, and with sizes of 18 bits
+const longestCode = 11
 
-	blockHeaderSize    = 3
-	literalsHeaderSize = 5
-	longestCode        = 11
-	shortestCoded      = 64 // bytes of content; each stream needs some
-)
-
-// huffmanCodes are the codes of one column's bytes. They serve block after block while they fit, and so take under half
+// HuffmanCodes are the codes of one column's bytes. They serve block after block while they fit, and so take under half
 // the time of huff0.Compress4X, which counts the bytes of each.
-type huffmanCodes struct {
-	*huffmanScratch
+type HuffmanCodes struct {
+	*HuffmanScratch
 	table    []byte // as a block describes them; empty without codes
 	alphabet []byte // the bytes that have one
 	codes    [256]code
 	ratio    float64 // of the block that they were made for
 }
 
-// huffmanScratch is what several columns use in turn.
-type huffmanScratch struct {
+// HuffmanScratch is what several columns use in turn.
+type HuffmanScratch struct {
 	builder huff0.Scratch
 	pairs   [1 << 16]code // for two bytes, little-endian; all 0 between uses
 }
@@ -65,37 +45,25 @@ const (
 	maxPairedAlphabet = 80
 )
 
-// appendFrame appends the frame of head, which is not empty and stays as it is, and then content.
-func (h *huffmanCodes) appendFrame(dst, head, content []byte) []byte {
-	dst = append(binary.LittleEndian.AppendUint32(dst, zstdMagic), zstdDescriptor)
-	dst = binary.LittleEndian.AppendUint32(dst, uint32(len(head)+len(content)))
-	var headerAt int
-	appendBlock := func(block []byte, isCoded bool) {
-		headerAt = len(dst)
-		start, kind := headerAt+blockHeaderSize, compressedBlock
-		dst = append(dst, make([]byte, blockHeaderSize)...)
-		if isCoded {
-			dst = h.appendCompressed(dst, block)
-		}
-		if size := len(dst) - start; size == 0 || size >= len(block) {
-			dst, kind = append(dst[:start], block...), rawBlock
-		}
-		putLittle(dst[headerAt:start], (len(dst)-start)<<3|kind)
-	}
+// AppendFrame appends the zstd frame of head, which stays as it is, and then content. Not both are empty.
+func (h *HuffmanCodes) AppendFrame(dst, head, content []byte) []byte {
+	left := len(head) + len(content)
+	dst = appendZstdHeader(dst, left)
 	for block := range slices.Chunk(head, zstdMaxBlock) {
-		appendBlock(block, false)
+		left -= len(block)
+		dst = appendZstdBlock(dst, block, left == 0, func(dst []byte) []byte { return dst })
 	}
 	for block := range slices.Chunk(content, zstdMaxBlock) {
-		appendBlock(block, true)
+		left -= len(block)
+		dst = appendZstdBlock(dst, block, left == 0, func(dst []byte) []byte { return h.appendCompressed(dst, block) })
 	}
-	dst[headerAt] |= lastBlock
 	return dst
 }
 
 // appendCompressed appends nothing for a block that cannot be coded.
-func (h *huffmanCodes) appendCompressed(dst, block []byte) []byte {
+func (h *HuffmanCodes) appendCompressed(dst, block []byte) []byte {
 	const tolerance = 1.03
-	if len(block) < shortestCoded {
+	if len(block) < minHuffmanSize {
 		return dst
 	}
 	ratio := func(coded []byte) float64 { return float64(len(coded)-len(dst)) / float64(len(block)) }
@@ -113,7 +81,7 @@ func (h *huffmanCodes) appendCompressed(dst, block []byte) []byte {
 }
 
 // build makes the codes for a block, unless it repeats one byte or has all alike.
-func (h *huffmanCodes) build(block []byte) bool {
+func (h *HuffmanCodes) build(block []byte) bool {
 	var counts, probe [256]uint32
 	for _, b := range block {
 		counts[b]++
@@ -153,9 +121,9 @@ func (h *huffmanCodes) build(block []byte) bool {
 }
 
 // appendLiterals reports false if one of the bytes has no code.
-func (h *huffmanCodes) appendLiterals(dst, block []byte) (_ []byte, ok bool) {
-	start := len(dst) + literalsHeaderSize
-	dst = append(append(dst, make([]byte, literalsHeaderSize)...), h.table...)
+func (h *HuffmanCodes) appendLiterals(dst, block []byte) (_ []byte, ok bool) {
+	start := len(dst) + codedLiteralsHeaderSize
+	dst = append(append(dst, make([]byte, codedLiteralsHeaderSize)...), h.table...)
 	sizeAt := len(dst)
 	dst = append(dst, make([]byte, 3*2)...)
 	if len(h.alphabet) <= maxPairedAlphabet {
@@ -172,11 +140,12 @@ func (h *huffmanCodes) appendLiterals(dst, block []byte) (_ []byte, ok bool) {
 			binary.LittleEndian.PutUint16(dst[sizeAt+2*i:], uint16(len(dst)-streamAt))
 		}
 	}
-	putLittle(dst[start-literalsHeaderSize:start], (len(dst)-start)<<22|len(block)<<4|huffmanLiterals)
-	return append(dst, 0), true
+	header := codedLiteralsHeader(len(block), len(dst)-start)
+	copy(dst[start-len(header):], header[:])
+	return append(dst, 0), true // no sequences
 }
 
-func (h *huffmanCodes) fillPairs() {
+func (h *HuffmanCodes) fillPairs() {
 	const counts = 1<<16 - 1
 	for _, second := range h.alphabet {
 		row, earlier := (*[256]code)(h.pairs[int(second)<<8:]), h.codes[second] // A stream runs backwards.
@@ -187,16 +156,16 @@ func (h *huffmanCodes) fillPairs() {
 	}
 }
 
-func (h *huffmanCodes) clearPairs() {
+func (h *HuffmanCodes) clearPairs() {
 	for _, second := range h.alphabet {
 		clear(h.pairs[int(second)<<8:][h.alphabet[0] : int(h.alphabet[len(h.alphabet)-1])+1])
 	}
 }
 
 // appendStream appends the codes from the last byte's to the first's, and then a set bit.
-func (h *huffmanCodes) appendStream(dst, content []byte) (_ []byte, ok bool) {
+func (h *HuffmanCodes) appendStream(dst, content []byte) (_ []byte, ok bool) {
 	dst = unsafebytes.Grow(dst, len(content)*longestCode/8+2)
-	w := bitWriter{out: unsafebytes.After(dst)}
+	w := codeWriter{out: unsafebytes.After(dst)}
 	first := content[:len(content)%8]
 	if len(h.alphabet) <= maxPairedAlphabet {
 		w = w.addPairs(&h.pairs, content[len(first):])
@@ -210,8 +179,9 @@ func (h *huffmanCodes) appendStream(dst, content []byte) (_ []byte, ok bool) {
 	return w.out.Skip(int(w.count&7+7) / 8).Extend(dst), int(uint32(w.count)/perByte) == len(content)
 }
 
-// bitWriter holds up to maxWaiting bits between flushes, which is the codes of four bytes at least.
-type bitWriter struct {
+// codeWriter shifts its bits down, so that adding a code needs no count of those that wait, unlike in FSE's writer.
+// It holds up to maxWaiting bits between flushes, which is the codes of four bytes at least.
+type codeWriter struct {
 	out   unsafebytes.Cursor
 	bits  code // The highest are those that wait, and the lowest are junk.
 	count code // Its lowest byte counts those that wait, and the next three the bytes that had a code.
@@ -219,15 +189,15 @@ type bitWriter struct {
 
 const maxWaiting = 54
 
-func (w bitWriter) add(c code) bitWriter { return bitWriter{w.out, w.bits>>(c&63) | c, w.count + c} }
+func (w codeWriter) add(c code) codeWriter { return codeWriter{w.out, w.bits>>(c&63) | c, w.count + c} }
 
-func (w bitWriter) flush() bitWriter {
+func (w codeWriter) flush() codeWriter {
 	binary.LittleEndian.PutUint64(w.out.Room()[:], uint64(w.bits>>(-w.count&63)))
-	return bitWriter{w.out.Skip(int(w.count >> 3 & 7)), w.bits, w.count &^ 0xF8}
+	return codeWriter{w.out.Skip(int(w.count >> 3 & 7)), w.bits, w.count &^ 0xF8}
 }
 
 // addBytes adds a multiple of 8 bytes, from the last to the first.
-func (w bitWriter) addBytes(codes *[256]code, content []byte) bitWriter {
+func (w codeWriter) addBytes(codes *[256]code, content []byte) codeWriter {
 	for ; len(content) >= 8; content = content[:len(content)-8] {
 		b := (*[8]byte)(content[len(content)-8:])
 		w = w.add(codes[b[7]]).add(codes[b[6]]).add(codes[b[5]]).add(codes[b[4]]).flush()
@@ -237,7 +207,7 @@ func (w bitWriter) addBytes(codes *[256]code, content []byte) bitWriter {
 }
 
 // addPairs is addBytes in half the time.
-func (w bitWriter) addPairs(pairs *[1 << 16]code, content []byte) bitWriter {
+func (w codeWriter) addPairs(pairs *[1 << 16]code, content []byte) codeWriter {
 	for ; len(content) >= 8; content = content[:len(content)-8] {
 		b := (*[8]byte)(content[len(content)-8:])
 		w = w.add(pairs[binary.LittleEndian.Uint16(b[6:])]).add(pairs[binary.LittleEndian.Uint16(b[4:])])
@@ -248,10 +218,4 @@ func (w bitWriter) addPairs(pairs *[1 << 16]code, content []byte) bitWriter {
 		w = w.add(third).add(fourth).flush()
 	}
 	return w
-}
-
-func putLittle(dst []byte, number int) {
-	for i := range dst {
-		dst[i] = byte(number >> (8 * i))
-	}
 }
