@@ -1,12 +1,12 @@
 package kerberos
 
 import (
-	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 
 	"github.com/jcmturner/gofork/encoding/asn1"
@@ -23,6 +23,7 @@ import (
 
 	"github.com/hfilekit/hfilekit/internal/base/progress"
 	"github.com/hfilekit/hfilekit/internal/base/safego"
+	"github.com/hfilekit/hfilekit/internal/base/wire"
 )
 
 // largestToken is the most that the 3 bytes for a buffer's size can say.
@@ -153,43 +154,22 @@ func (s *Session) Protected() bool { return s.level != Authentication }
 // Stream returns a stream whose data travels in chunks, which are tokens where
 // it is Protected. One goroutine may read while another writes.
 func (s *Session) Stream(send func(chunk []byte) error, receive func() ([]byte, error)) io.ReadWriter {
-	return &stream{session: s, send: send, receive: receive}
-}
-
-type stream struct {
-	session *Session
-	send    func([]byte) error
-	receive func() ([]byte, error)
-	unread  bytes.Reader
-}
-
-func (p *stream) Write(data []byte) (written int, err error) {
-	if !p.session.Protected() {
-		return len(data), p.send(data)
+	if !s.Protected() {
+		return wire.Stream(math.MaxInt, send, receive)
 	}
-	for chunk := range slices.Chunk(data, p.session.maxChunk) {
-		token, err := p.session.wrapper.wrap(chunk, p.session.level == Privacy)
-		if err == nil {
-			err = p.send(token)
-		}
+	sendWrapped := func(chunk []byte) error {
+		token, err := s.wrapper.wrap(chunk, s.level == Privacy)
 		if err != nil {
-			return written, err
+			return err
 		}
-		written += len(chunk)
+		return send(token)
 	}
-	return written, nil
-}
-
-func (p *stream) Read(buffer []byte) (int, error) {
-	for p.unread.Len() == 0 {
-		data, err := p.receive()
-		if err == nil && p.session.Protected() {
-			data, err = p.session.wrapper.unwrap(data, p.session.level == Privacy)
-		}
+	receiveUnwrapped := func() ([]byte, error) {
+		token, err := receive()
 		if err != nil {
-			return 0, err
+			return nil, err
 		}
-		p.unread.Reset(data)
+		return s.wrapper.unwrap(token, s.level == Privacy)
 	}
-	return p.unread.Read(buffer)
+	return wire.Stream(s.maxChunk, sendWrapped, receiveUnwrapped)
 }

@@ -1,7 +1,6 @@
 package digestmd5
 
 import (
-	"bytes"
 	"crypto/hmac"
 	"crypto/md5"
 	"crypto/rc4"
@@ -11,6 +10,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/hfilekit/hfilekit/internal/base/wire"
 	"github.com/hfilekit/hfilekit/internal/hadoop/kerberos"
 )
 
@@ -85,37 +85,13 @@ func (s *Session) Unwrap(token []byte) ([]byte, error) {
 
 // Stream returns a stream whose data travels in tokens. One goroutine may read while another writes.
 func (s *Session) Stream(send func(token []byte) error, receive func() ([]byte, error)) io.ReadWriter {
-	return &stream{session: s, send: send, receive: receive}
-}
-
-type stream struct {
-	session *Session
-	send    func([]byte) error
-	receive func() ([]byte, error)
-	unread  bytes.Reader
-}
-
-func (s *stream) Write(data []byte) (written int, err error) {
-	for chunk := range slices.Chunk(data, maxData) {
-		if err := s.send(s.session.wrap(chunk)); err != nil {
-			return written, err
-		}
-		written += len(chunk)
-	}
-	return written, nil
-}
-
-func (s *stream) Read(buffer []byte) (int, error) {
-	for s.unread.Len() == 0 {
-		token, err := s.receive()
+	sendWrapped := func(chunk []byte) error { return send(s.wrap(chunk)) }
+	receiveUnwrapped := func() ([]byte, error) {
+		token, err := receive()
 		if err != nil {
-			return 0, err
+			return nil, err
 		}
-		data, err := s.session.Unwrap(token)
-		if err != nil {
-			return 0, err
-		}
-		s.unread.Reset(data)
+		return s.Unwrap(token)
 	}
-	return s.unread.Read(buffer)
+	return wire.Stream(maxData, sendWrapped, receiveUnwrapped)
 }
