@@ -143,31 +143,27 @@ func SharedPrefix(a, b []byte) int {
 	return n
 }
 
-// SameParts reports whether b, which Fits, has the same n bytes at i and at j.
-func SameParts(b []byte, i, j, n int) bool {
+// SameParts reports whether the n bytes at a[i] are those at b[j]. Both Fit, and are long enough.
+func SameParts(a []byte, i int, b []byte, j, n int) bool {
 	if Checked {
-		checkRead(b, max(i, j), n)
+		checkRead(a, i, n)
+		checkRead(b, j, n)
 	}
 	for at := 0; at < n; at += 8 {
-		if diff := wordAt(b, i+at) ^ wordAt(b, j+at); diff != 0 {
+		if diff := wordAt(a, i+at) ^ wordAt(b, j+at); diff != 0 {
 			return at+bits.TrailingZeros64(diff)>>3 >= n
 		}
 	}
 	return true
 }
 
-// HasAt reports whether b has part at start. Both Fit, and b is long enough.
-func HasAt(b []byte, start int, part []byte) bool {
-	if Checked {
-		checkRead(b, start, len(part))
-		checkRead(part, 0, len(part))
-	}
-	for at := 0; at < len(part); at += 8 {
-		if diff := wordAt(b, start+at) ^ wordAt(part, at); diff != 0 {
-			return at+bits.TrailingZeros64(diff)>>3 >= len(part)
-		}
-	}
-	return true
+// EachByte times a byte is a word of eight of them.
+const EachByte = 0x0101010101010101
+
+// NonDigits returns a word whose lowest set bit is the top one of the first byte over 9 in digits, or 0 if there is none.
+// digits is eight characters, each XOR '0'.
+func NonDigits(digits uint64) uint64 {
+	return (digits + (0x80-10)*EachByte | digits) & (0x80 * EachByte)
 }
 
 // WordAt returns the 8 bytes from at on, little-endian, of a b that Fits. Some may lie past its end.

@@ -151,7 +151,7 @@ func (r *Row) writeFastDiffRun(out, value unsafebytes.Cursor, last *RowCell, cel
 		out = out.Skip(column.flagsAndKeyLen)
 		if c.ValueLen != last.ValueLen {
 			out = out.Byte(byte(c.ValueLen))
-		} else if unsafebytes.SameParts(r.values, int(c.ValueAt), int(last.ValueAt), int(c.ValueLen)) {
+		} else if unsafebytes.SameParts(r.values, int(c.ValueAt), r.values, int(last.ValueAt), int(c.ValueLen)) {
 			flagsAt.Byte(column.flags | fastSameValueLen | fastSameValue)
 			out = out.Byte(byte(len(r.head)+column.shared)).Bytes(column.rest).Byte(byte(r.key.Timestamp)).Word(0, 2)
 			last = c

@@ -79,7 +79,7 @@ func readSimple(text []byte, at int, leads [][]byte, values []value.Value) (read
 	values = values[:len(leads)]
 	for i, lead := range leads {
 		start := at + len(lead)
-		if start >= len(text) || !unsafebytes.HasAt(text, at, lead) {
+		if start >= len(text) || !unsafebytes.SameParts(text, at, lead, 0, len(lead)) {
 			return i, at
 		}
 		if text[start] == '"' {
@@ -114,19 +114,17 @@ func readSimple(text []byte, at int, leads [][]byte, values []value.Value) (read
 	return len(leads), at
 }
 
-const eachByte = 0x0101010101010101
-
 // skipDigits is afterDigits for a text that unsafebytes.Fits.
 func skipDigits(text []byte, at int) int {
 	for found := 8; found == 8 && at < len(text); at += found {
-		word := unsafebytes.WordAt(text, at) ^ '0'*eachByte
-		found = bits.TrailingZeros64((word+(0x80-10)*eachByte|word)&(0x80*eachByte)) / 8
+		word := unsafebytes.WordAt(text, at) ^ '0'*unsafebytes.EachByte
+		found = bits.TrailingZeros64(unsafebytes.NonDigits(word)) / 8
 	}
 	return min(at, len(text))
 }
 
 // firstQuote returns the place of the first quote among 8 bytes, or 8.
 func firstQuote(word uint64) int {
-	word ^= '"' * eachByte
-	return bits.TrailingZeros64((word-eachByte)&^word&(0x80*eachByte)) / 8
+	word ^= '"' * unsafebytes.EachByte
+	return bits.TrailingZeros64((word-unsafebytes.EachByte)&^word&(0x80*unsafebytes.EachByte)) / 8
 }

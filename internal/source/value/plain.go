@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+
+	"github.com/hfilekit/hfilekit/internal/base/unsafebytes"
 )
 
 // PlainRoom is the room in which PutPlain builds a value.
@@ -93,11 +95,10 @@ func scanPlain(text []byte) (unscaled int64, digits, scale int) {
 		return scanByBytes(text)
 	}
 	// Eight bytes at once, with no branch on the length. The text moves to the high end, after zeros.
-	const eachByte = 0x0101010101010101
 	unused := uint(64-8*len(text)) & 63
-	word := (binary.LittleEndian.Uint64(text[:8]) ^ '0'*eachByte) << unused
+	word := (binary.LittleEndian.Uint64(text[:8]) ^ '0'*unsafebytes.EachByte) << unused
 	digits = len(text)
-	if others := (word + (0x80-10)*eachByte | word) & (0x80 * eachByte); others != 0 {
+	if others := unsafebytes.NonDigits(word); others != 0 {
 		point := uint(bits.TrailingZeros64(others)) & 56
 		if others&(others-1) != 0 || uint8(word>>point) != '.'^'0' || point == unused || point == 56 {
 			return scanByBytes(text)
