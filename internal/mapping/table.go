@@ -5,7 +5,6 @@ import (
 
 	"github.com/hfilekit/hfilekit/internal/mapping/packedrow"
 	"github.com/hfilekit/hfilekit/internal/source/record"
-	"github.com/hfilekit/hfilekit/internal/source/value"
 )
 
 // copiesFields reports whether all that a plan does with a typed shape is to make
@@ -45,11 +44,7 @@ func (m *FieldMapper) nextKey(table *record.Table) []byte {
 	m.row.Line++
 	for i := range m.key {
 		index := m.key[i].index
-		v := &m.row.Values[index]
-		v.Bytes, v.Type = table.Columns[index].At(table.Next), m.shape.Types[index]
-		if v.Bytes == nil {
-			v.Type = value.Null
-		}
+		m.row.Values[index] = table.Columns[index].Value(table.Next, m.shape.Types[index])
 	}
 	key, _ := m.Key(m.row) // Map then reports the error.
 	return key

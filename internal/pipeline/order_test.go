@@ -157,3 +157,29 @@ func TestAReplayGivesTheSameKeysAndStamps(t *testing.T) {
 		}
 	}
 }
+
+func TestAReplayEndsItsBatchesWhereTheEarlierRunDid(t *testing.T) {
+	const rows, resumeAt = 9000, 50
+	earlierEnds := []int64{70, 71, 1000, 4500, 8999, rows}
+	batch := mixedBatch(rows)
+	flags := fmt.Sprintf(`"RowKey":["id"],"Rejects":%q`, file(t, "bad", ""))
+	for name, content := range inEachFormat(t, batch) {
+		o := options(t, flags, age(t, file(t, name, content)))
+		resume := func(*source.Input) (pipeline.Position, error) { return pipeline.Position{Position: source.Position{Offset: resumeAt}}, nil }
+		uncut := &pipeline.Live{Resume: resume, Stamp: func(_ *source.Input, _, end int64) (int64, int64, error) { return now, end, nil }}
+		want := read(t, o, pipeline.Run{Live: uncut}).shown()
+
+		cut := &pipeline.Live{Resume: resume, Stamp: func(_ *source.Input, start, end int64) (int64, int64, error) {
+			next, _ := slices.BinarySearch(earlierEnds, start+1)
+			return now, min(end, earlierEnds[next]), nil
+		}}
+		var ends []int64
+		note := func(b *pipeline.Batch) error { ends = append(ends, b.End.Offset); return nil }
+		read(t, o, pipeline.Run{Live: cut}, note).is(t, want...)
+		for _, end := range earlierEnds {
+			if !slices.Contains(ends, end) || len(want) < rows {
+				t.Errorf("%s: no batch of the %d cells ends at row %d: %d", name, len(want), end, ends)
+			}
+		}
+	}
+}

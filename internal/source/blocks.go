@@ -91,8 +91,9 @@ func (in *openInput) useBlocks(blocks columnar.Input, resume Position, err error
 		return in.blockError(err)
 	}
 	in.at = resume
-	in.nextChunk = func(c *Chunk) error { return in.nextBlock(blocks, c) }
-	in.closers = append(in.closers, blocks.Close)
+	reader := &blockReader{openInput: in, blocks: blocks}
+	in.nextChunk = reader.next
+	in.closers = append(in.closers, reader.close)
 	return nil
 }
 
@@ -108,27 +109,60 @@ func (in *openInput) blockError(err error) error {
 	}
 }
 
-func (in *openInput) nextBlock(blocks columnar.Input, c *Chunk) error {
-	block, err := blocks.Next()
-	for err == nil && block.First+block.Rows <= in.at.Offset { // An earlier run has stored these.
-		block.Release()
-		block, err = blocks.Next()
+// blockReader makes chunks of a columnar input's blocks.
+type blockReader struct {
+	*openInput
+	blocks columnar.Input
+	held   *columnar.Block // has rows that no chunk has yet
+}
+
+func (r *blockReader) next(c *Chunk) error {
+	if err := r.hold(); err != nil {
+		return err
 	}
-	if errors.Is(err, io.EOF) && in.fault.err() == nil {
-		return in.end()
+	end := r.held.First + r.held.Rows
+	c.Start, c.End = r.at, Position{Offset: end}
+	if r.Stamp != nil {
+		var err error
+		if c.Stamp, c.End.Offset, err = r.Stamp(r.input, c.Start.Offset, end); err != nil {
+			return err
+		}
 	}
-	if err != nil {
-		return in.blockError(err)
+	if c.End.Offset < end { // An earlier run had other blocks, as under another version.
+		c.block = r.held.CutBefore(c.End.Offset)
+	} else {
+		c.block, r.held = r.held, nil
 	}
-	c.block, c.width = block, block.Width()
-	c.Start, c.End = in.at, Position{Offset: block.First + block.Rows}
-	c.DoneBytes = int64(block.Done * float64(in.input.Size))
-	if block.Done == 0 {
-		c.DoneBytes = in.bytesRead.Load()
+	c.width = c.block.Width()
+	c.DoneBytes = int64(c.block.Done * float64(r.input.Size))
+	if c.block.Done == 0 {
+		c.DoneBytes = r.bytesRead.Load()
 	}
-	in.at = c.End
-	if in.Stamp != nil { // Blocks end at the same rows on every run, so a replay need not split them.
-		c.Stamp, _, err = in.Stamp(in.input, c.Start.Offset, c.End.Offset)
+	r.at = c.End
+	return nil
+}
+
+// hold gets the block that has the next row.
+func (r *blockReader) hold() error {
+	for r.held == nil {
+		block, err := r.blocks.Next()
+		switch {
+		case errors.Is(err, io.EOF) && r.fault.err() == nil:
+			return r.end()
+		case err != nil:
+			return r.blockError(err)
+		case block.First+block.Rows <= r.at.Offset: // An earlier run has stored these.
+			block.Release()
+		default:
+			r.held = block
+		}
 	}
-	return err
+	return nil
+}
+
+func (r *blockReader) close() {
+	if r.held != nil {
+		r.held.Release()
+	}
+	r.blocks.Close()
 }

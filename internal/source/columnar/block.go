@@ -1,6 +1,7 @@
 package columnar
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -72,16 +73,31 @@ func (b *Block) Next(row *record.Row) bool {
 			*v = b.fields[i].column(b.offset + at)
 			continue
 		}
-		v.Bytes, v.Type = column.At(at), types[i]
-		if v.Bytes == nil {
-			v.Type = value.Null
-		}
+		*v = column.Value(at, types[i])
 	}
 	b.table.Next++
 	row.Shape, row.Values = b.shape, values
 	row.Line = b.First + int64(b.table.Next)
 	row.Text, row.Err = nil, nil
 	return true
+}
+
+// CutBefore returns a copy of the rows before the input's row end, and leaves b with those from there on.
+func (b *Block) CutBefore(end int64) *Block {
+	b.Load()
+	first := b.First + int64(b.table.Next)
+	rows := make([]record.Row, end-first)
+	for i := range rows {
+		b.Next(&rows[i])
+		for at, v := range rows[i].Values {
+			rows[i].Values[at].Bytes = bytes.Clone(v.Bytes)
+		}
+	}
+	head := &Block{First: first, Rows: end - first, Done: b.Done, shape: b.shape}
+	for at := range b.fields {
+		head.fields = append(head.fields, field{column: func(row int) value.Value { return rows[row].Values[at] }})
+	}
+	return head
 }
 
 // Release gives back the block's memory.

@@ -73,6 +73,15 @@ func (c *Column) At(row int) []byte {
 	return unsafe.Slice(&n[0], 2*len(n))[:n.Len()]
 }
 
+// Value returns a row's value, given the column's type.
+func (c *Column) Value(row int, t value.Type) value.Value {
+	b := c.At(row)
+	if b == nil {
+		t = value.Null
+	}
+	return value.Value{Bytes: b, Type: t}
+}
+
 // Reader gives the rows of one chunk of an input, in order.
 type Reader interface {
 	// Next fills in row, reusing its Values, and reports false after the last.
