@@ -80,16 +80,8 @@ func againstImportTsv(dir, input string, ours *importer) error {
 	defer cluster.Stop()
 	table := cluster.CreateTable(testcluster.Table{Splits: workload.TableSplits})
 	theirs := filepath.Join(dir, "theirs")
-	// A virtual machine may give idle memory back to its host, and the first run after
-	// ImportTsv then pays for getting it again. ImportTsv always follows a run that has paid.
-	again := func() (time.Duration, error) {
-		times, err := measure.Medians(5, ours.timer(input))
-		if err != nil {
-			return 0, err
-		}
-		return times[0], nil
-	}
-	times, err := measure.Medians(3, ours.timer(input), again, func() (time.Duration, error) {
+	// The first run after ImportTsv pays for memory. ImportTsv always follows a run that has paid.
+	times, err := measure.Medians(3, ours.timer(input), measure.Series(5, ours.timer(input)), func() (time.Duration, error) {
 		defer os.RemoveAll(theirs)
 		cmd, err := measure.ImportTsv(cluster.ConfDir, table, "file://"+input, "file://"+theirs, filepath.Join(dir, "scratch"))
 		if err != nil {

@@ -60,6 +60,18 @@ func Medians(rounds int, contestants ...func() (time.Duration, error)) ([]time.D
 	return medians, nil
 }
 
+// Series returns a contestant whose time is the median of so many runs in a row. A virtual machine may give idle
+// memory back to its host, and the first run after a pause then pays for getting it again.
+func Series(runs int, contestant func() (time.Duration, error)) func() (time.Duration, error) {
+	return func() (time.Duration, error) {
+		times, err := Medians(runs, contestant)
+		if err != nil {
+			return 0, err
+		}
+		return times[0], nil
+	}
+}
+
 // Pair is the median times of two contestants, and the median of their ratios, first over second.
 type Pair struct {
 	First, Second time.Duration

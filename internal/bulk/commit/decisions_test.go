@@ -118,7 +118,7 @@ func TestWhichSettingsBlockAResume(t *testing.T) {
 		{KindImport, settings{"row_key": "a"}, settings{"row_key": "b"}, "--row-key was a and is now b"},
 		{KindImport, nil, settings{"salt": "4"}, "--salt was not given and is now 4"},
 		{KindLoad, settings{}, settings{"no_replicate": "true"}, "--no-replicate was not given and is now true"},
-		{KindLoad, nil, settings{"no_replicate": "true"}, ""}, // as bulkload.Load of version 0.1.0 left it
+		{KindLoad, nil, settings{"no_replicate": "true"}, ""}, // as bulkload.Load of release 4f3fe17 left it
 	} {
 		begin := beginning{Name: []string{test.kind}, Settings: test.was}
 		if got := begin.changedSetting(test.now); got != test.want {

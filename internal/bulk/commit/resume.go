@@ -161,7 +161,7 @@ func (l *Load) findChange(ctx context.Context) (string, error) {
 }
 
 func (b *beginning) changedSetting(now map[string]string) string {
-	// In version 0.1.0, bulkload.Load recorded no settings.
+	// In release 4f3fe17, bulkload.Load recorded no settings.
 	if b.Settings == nil && len(b.Name) > 0 && b.Name[0] == KindLoad {
 		return ""
 	}

@@ -27,7 +27,7 @@ type batch struct {
 	End   int64       `json:"end"`
 	Stamp int64       `json:"stamp"`
 	Print fingerprint `json:"fingerprint"`
-	// Final says that Stamp is above all the markers of earlier batches. Version 0.1.0 did not make sure of that.
+	// Final says that Stamp is above all the markers of earlier batches. Release 4f3fe17 did not make sure of that.
 	Final bool `json:"final,omitempty"`
 }
 

@@ -43,7 +43,7 @@ type claim struct {
 }
 
 func newClaim(file storage.Path, content string) claim {
-	// Version 0.1.0 counts its heartbeats on a third line.
+	// Release 4f3fe17 counts its heartbeats on a third line.
 	lines := strings.SplitN(content, "\n", 3)
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q", file.Base(), lines[:min(2, len(lines))]))
 	return claim{file, content, fmt.Sprintf("%x", sum[:12])}
