@@ -92,7 +92,8 @@ def delta():
 
     # delta-rs writes no deletion vector, so this commits one of row 0: a portable Roaring bitmap, inline in Z85.
     settings = {"delta.enableDeletionVectors": "true"}
-    deltalake.write_deltalake("delta-vectors", pa.concat_tables([OLD[:1], NEW]), configuration=settings)
+    rows = pa.concat_tables([OLD[:1], NEW]).combine_chunks()  # Several chunks are written in any order.
+    deltalake.write_deltalake("delta-vectors", rows, configuration=settings)
     log = Path("delta-vectors/_delta_log")
     (add,) = (a["add"] for a in map(json.loads, (log / f"{0:020}.json").read_text().splitlines()) if "add" in a)
     bitmap = struct.pack("<IQIIIHHIH", 1681511377, 1, 0, 12346, 1, 0, 0, 16, 0)
