@@ -74,7 +74,8 @@ type Tally struct {
 
 	file    File
 	lastRow []byte
-	head    []byte // of the last row's keys
+	head    []byte            // of the last row's keys
+	rows    datablock.HashSum // of the cells that came as whole rows
 	// Hashing bytes just stored stalls the processor, so cells that come one by one wait here, serialised.
 	pending []byte
 	ends    []int
@@ -130,7 +131,7 @@ func (t *Tally) AddRow(row *datablock.Row) {
 	t.startRow(row.Key())
 	t.file.Cells += int64(len(row.Cells))
 	if !t.NoDigest {
-		t.file.Digest += Digest(row.SumHashes())
+		t.rows.Add(row)
 	}
 }
 
@@ -156,6 +157,7 @@ func (t *Tally) hashPending() {
 func (t *Tally) File(path string, size int64) File {
 	t.hashPending()
 	file := t.file
+	file.Digest += Digest(t.rows.Sum())
 	file.Path, file.Size = path, size
 	file.LastRow = Row(t.lastRow)
 	return file

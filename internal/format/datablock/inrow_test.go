@@ -67,18 +67,21 @@ func TestTheFastPathGivesAppendsBytesWithinItsRoomAndItsBlock(t *testing.T) {
 	}
 }
 
-func checkKeyValues(t *testing.T, row *Row, cells []keyvalue.Cell) {
+// checkKeyValues returns the sum of the cells' hashes.
+func checkKeyValues(t *testing.T, row *Row, cells []keyvalue.Cell) (sum uint64) {
 	t.Helper()
-	var sum uint64
 	sized := []byte("before")
 	for i := range cells {
 		cell := keyvalue.AppendCell(nil, &cells[i])
 		sum += xxhash.Sum64(cell)
 		sized = append(binary.BigEndian.AppendUint32(sized, uint32(len(cell))), cell...)
 	}
-	if row.SumHashes() != sum || !bytes.Equal(row.AppendSized([]byte("before")), sized) {
+	var hashes HashSum
+	hashes.Add(row)
+	if hashes.Sum() != sum || !bytes.Equal(row.AppendSized([]byte("before")), sized) {
 		t.Fatalf("the row of %s differs from its KeyValues", &cells[0])
 	}
+	return sum
 }
 
 // rowsOfShortCells returns Puts with every small length of row, qualifier and value, many of them repeated.
@@ -116,6 +119,8 @@ func checkWholeRows(t *testing.T, cells []keyvalue.Cell) {
 	for _, encoding := range []Encoding{None, FastDiff, RowIndexV1} {
 		quick, slow, taken := Encoder{Encoding: encoding}, Encoder{Encoding: encoding}, 0
 		got, want := quick.Begin(nil), slow.Begin(nil)
+		var hashes HashSum
+		var wantSum uint64
 		for start, end := 0, 0; start < len(cells); start = end {
 			var row Row
 			var values []byte
@@ -132,13 +137,17 @@ func checkWholeRows(t *testing.T, cells []keyvalue.Cell) {
 			first := &cells[start]
 			if row.Set(first.Row, first.Family, first.Timestamp, unsafebytes.Clone(values)) {
 				got = quick.AppendRow(got, &row, quick.Last.Step(first))
-				checkKeyValues(t, &row, cells[start:end])
+				hashes.Add(&row)
+				wantSum += checkKeyValues(t, &row, cells[start:end])
 				taken += end - start
 				continue
 			}
 			for i := start; i < end; i++ {
 				got = quick.Append(got, &cells[i], quick.Last.Step(&cells[i]), 0)
 			}
+		}
+		if hashes.Sum() != wantSum {
+			t.Errorf("encoding %d: the sum of all rows' hashes is %x, not %x", encoding, hashes.Sum(), wantSum)
 		}
 		if !bytes.Equal(quick.End(got), slow.End(want)) || taken < len(cells)/4 {
 			t.Errorf("encoding %d: the bytes differ, or only %d of %d cells went as rows", encoding, taken, len(cells))

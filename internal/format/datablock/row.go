@@ -71,9 +71,6 @@ func (r *Row) AppendSized(dst []byte) []byte {
 	return r.appendKeyValues(dst, r.Size()+len(r.Cells)*(sizeLen-bareEndSize), true)
 }
 
-// SumHashes returns the sum of the xxhash64, with seed 0, of each cell as a serialised KeyValue.
-func (r *Row) SumHashes() uint64 { return sumHashes(r.unencoded()) }
-
 func (r *Row) unencoded() []byte {
 	if r.plain == nil {
 		r.own = r.appendPlain(r.own[:0])

@@ -3,10 +3,6 @@
 package datablock
 
 import (
-	"encoding/binary"
-
-	"github.com/cespare/xxhash/v2"
-
 	"github.com/hfilekit/hfilekit/internal/base/unsafebytes"
 	"github.com/hfilekit/hfilekit/keyvalue"
 )
@@ -27,14 +23,4 @@ func writeKeyValues(room []byte, r *Row, timestamp int64, sized bool) {
 			out = out.Word(0, bareEndSize)
 		}
 	}
-}
-
-func sumHashes(cells []byte) (sum uint64) {
-	for at := 0; at < len(cells); {
-		lengths := binary.BigEndian.Uint64(cells[at : at+lengthsSize])
-		end := at + lengthsSize + int(lengths>>32) + int(uint32(lengths))
-		sum += xxhash.Sum64(cells[at:end])
-		at = end + bareEndSize
-	}
-	return sum
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/hfilekit/hfilekit/internal/base/unsafebytes"
 	"github.com/hfilekit/hfilekit/internal/base/wire"
 	"github.com/hfilekit/hfilekit/internal/format/celltest"
+	"github.com/hfilekit/hfilekit/internal/format/datablock"
 	"github.com/hfilekit/hfilekit/internal/mapping/packedrow"
 	"github.com/hfilekit/hfilekit/internal/source/record"
 	"github.com/hfilekit/hfilekit/internal/source/value"
@@ -111,7 +112,9 @@ func TestTheFastPathsGiveThePlainBytes(t *testing.T) {
 	if !ok || len(rows) != 1 {
 		t.Fatalf("%d rows", len(rows))
 	}
-	if rows[0].SumHashes() != sum || !bytes.Equal(rows[0].AppendSized(nil), want) {
+	var hashes datablock.HashSum
+	hashes.Add(rows[0])
+	if hashes.Sum() != sum || !bytes.Equal(rows[0].AppendSized(nil), want) {
 		t.Error("a Row's KeyValues differ from AppendCell's")
 	}
 }
