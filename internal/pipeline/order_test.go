@@ -165,7 +165,9 @@ func TestAReplayEndsItsBatchesWhereTheEarlierRunDid(t *testing.T) {
 	flags := fmt.Sprintf(`"RowKey":["id"],"Rejects":%q`, file(t, "bad", ""))
 	for name, content := range inEachFormat(t, batch) {
 		o := options(t, flags, age(t, file(t, name, content)))
-		resume := func(*source.Input) (pipeline.Position, error) { return pipeline.Position{Position: source.Position{Offset: resumeAt}}, nil }
+		resume := func(*source.Input) (pipeline.Position, error) {
+			return pipeline.Position{Position: source.Position{Offset: resumeAt}}, nil
+		}
 		uncut := &pipeline.Live{Resume: resume, Stamp: func(_ *source.Input, _, end int64) (int64, int64, error) { return now, end, nil }}
 		want := read(t, o, pipeline.Run{Live: uncut}).shown()
 
