@@ -104,7 +104,7 @@ func (b *buffer) add(key, value []byte) bool {
 // prepare pre-faults memory on another core. The kernel takes time to clear it, and all input waits for
 // the goroutine that adds. It keeps well ahead of that, since the core may be busy for some milliseconds.
 func (b *buffer) prepare() {
-	const step, mostAhead = 4 << 20, 8 << 20
+	const step, mostAhead = 4 << 20, 12 << 20
 	b.prepareAt = b.used/step*step + step
 	if b.used < step { // A small job pays nothing.
 		return
