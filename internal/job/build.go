@@ -45,7 +45,7 @@ type FilePlan struct {
 
 // fileBuilder is what BuildFiles needs of a builder.Builder.
 type fileBuilder interface {
-	Add(*packedrow.Batch) error
+	Reserve(*packedrow.Batch) (copyRecords func(), err error)
 	Finish() (builder.Result, error)
 	Abort()
 }
@@ -128,7 +128,10 @@ func BuildFiles(ctx context.Context, r *run.Run, in *pipeline.Stream, plan FileP
 	read.OnProgress = func(done, total int64) { r.Progress("reading", done, total) }
 	read.OnWarning = r.Warn
 	r.EnterPhase("reading")
-	records, err := in.Run(ctx, read, func(batch *pipeline.Batch) error { return files.Add(&batch.Batch) })
+	records, err := in.Run(ctx, read, func(batch *pipeline.Batch) (err error) {
+		batch.Deferred, err = files.Reserve(&batch.Batch)
+		return err
+	})
 	r.Summary.Rows, r.Summary.Rejected = records.Rows, records.Rejected
 	r.Summary.Skipped = records.Skipped
 	if err != nil {

@@ -45,6 +45,9 @@ type Batch struct {
 	// Unit and Lines say where each record came from, as in an Origin. Lines needs Run.Live.
 	Unit  string
 	Lines []int64
+	// Deferred is where the sink of Stream.Run may leave work on a Snapshot that need not hold up later batches.
+	// It is called before the records are overwritten, perhaps on several goroutines, so make it with sync.OnceFunc.
+	Deferred func()
 
 	details []byte // for each record its text, and then its extras
 	ends    []int  // in details
@@ -67,6 +70,13 @@ func (b *Batch) detail(i, j int) []byte {
 func (b *Batch) addDetail(detail []byte) {
 	b.details = append(b.details, detail...)
 	b.ends = append(b.ends, len(b.details))
+}
+
+func (b *Batch) finishDeferred() {
+	if b.Deferred != nil {
+		b.Deferred()
+		b.Deferred = nil
+	}
 }
 
 func (b *Batch) reset() {

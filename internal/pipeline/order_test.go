@@ -10,7 +10,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/hfilekit/hfilekit/internal/mapping"
 	"github.com/hfilekit/hfilekit/internal/mapping/packedrow"
@@ -55,6 +60,34 @@ func TestResultsAreTheSameAtAnyThreadCountAndMemorySize(t *testing.T) {
 			if got[j] != first[j] {
 				t.Errorf("%d threads and %d bytes differ in the %s", run.Threads, run.Memory, what)
 			}
+		}
+	}
+}
+
+func TestDeferredWorkFindsItsRecordsUnchanged(t *testing.T) {
+	// Long keys make a chunk several batches.
+	for _, flags := range []string{"", fmt.Sprintf(`,"Set":{"k":"{n}%s"},"RowKey":["k"]`, strings.Repeat("k", 300))} {
+		o := options(t, fmt.Sprintf(`"Rejects":%q`, file(t, "bad", ""))+flags, file(t, "a.csv", messy(60_000)))
+		var unchanged atomic.Int64
+		got := read(t, o, pipeline.Run{Threads: 7}, func(batch *pipeline.Batch) error {
+			records := batch.Snapshot()
+			digest := func() (sum uint64) {
+				for i := range records.Len() {
+					sum = sum*31 + xxhash.Sum64(records.At(i))
+				}
+				return sum
+			}
+			want := digest()
+			batch.Deferred = sync.OnceFunc(func() {
+				time.Sleep(time.Millisecond) // so that another thread takes the task meanwhile
+				if digest() == want {
+					unchanged.Add(int64(records.Len()))
+				}
+			})
+			return nil
+		})
+		if got.err != nil || got.Rows < 50_000 || unchanged.Load() != got.Rows {
+			t.Errorf("%d of %d records were unchanged: %v", unchanged.Load(), got.Rows, got.err)
 		}
 	}
 }

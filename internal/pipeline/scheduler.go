@@ -128,11 +128,19 @@ func (s *scheduler) freeTask() *task {
 }
 
 // finish marks a task as mapped, and delivers what is ready unless another thread is doing so.
+// It does what the sink has deferred afterwards, while another thread can deliver.
 func (s *scheduler) finish(ctx context.Context, t *task) error {
+	var deferred []func()
 	for head := s.markMapped(t); head != nil; head = s.removeHead() {
 		if err := head.deliver(ctx); err != nil {
 			return err // s.delivering stays set, so nothing later is delivered.
 		}
+		if head.batch.Deferred != nil {
+			deferred = append(deferred, head.batch.Deferred)
+		}
+	}
+	for _, work := range deferred {
+		work()
 	}
 	return nil
 }

@@ -80,6 +80,9 @@ func (t *task) memory() int64 {
 // deliver delivers the batch, and maps and delivers any others of the chunk.
 func (t *task) deliver(ctx context.Context) error {
 	defer t.chunk.Release()
+	if t.huge { // Its memory must be free before the next is read.
+		defer t.batch.finishDeferred()
+	}
 	if t.err != nil {
 		return t.err
 	}
@@ -98,6 +101,7 @@ func (t *task) deliver(ctx context.Context) error {
 func (t *task) fill(ctx context.Context) (whole bool) {
 	defer func() { t.doubts = append(t.doubts, t.chunk.TakeDoubts()...) }()
 	row, batch := &t.row, &t.batch
+	batch.finishDeferred()
 	live := t.delivery.Live != nil
 	stamp := t.delivery.timestamp(t.chunk.Stamp)
 	tableMapper, mayHaveTable := t.mapper.(mapping.TableMapper)

@@ -137,13 +137,22 @@ func (b *Builder) startReplacing() error {
 
 // Add copies a batch of records.
 func (b *Builder) Add(batch *packedrow.Batch) error {
+	copyRecords, err := b.Reserve(batch)
+	if err == nil {
+		copyRecords()
+	}
+	return err
+}
+
+// Reserve is Add that leaves copying to copyRecords, as sorter.Reserve does.
+func (b *Builder) Reserve(batch *packedrow.Batch) (copyRecords func(), err error) {
 	b.budget.largestRecord = max(b.budget.largestRecord, batch.Largest())
 	if err := b.admitFamilies(slices.Concat(b.options.Columns.Families(), batch.NamedFamilies())); err != nil {
-		return err
+		return nil, err
 	}
 	if b.options.Replacement != nil {
 		if err := b.checkReplacing(batch); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	if len(b.streamed.names) > 0 {
@@ -151,13 +160,13 @@ func (b *Builder) Add(batch *packedrow.Batch) error {
 			b.streams = newStreams(b)
 		}
 		if err := b.streams.add(batch); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	if len(b.sorted.names) > 0 {
-		return b.addToSorter(batch)
+		return b.reserveInSorter(batch)
 	}
-	return nil
+	return func() {}, nil
 }
 
 func (b *Builder) startSorter() {
@@ -166,18 +175,14 @@ func (b *Builder) startSorter() {
 	b.sorter = sorter.New(b.ctx, options)
 }
 
-func (b *Builder) addToSorter(batch *packedrow.Batch) error {
+func (b *Builder) reserveInSorter(batch *packedrow.Batch) (copyRecords func(), err error) {
 	if b.sorter == nil {
 		b.startSorter()
 	}
 	for i := range batch.Len() {
-		r := batch.At(i)
-		if err := b.sorter.Add(r.Row(), r.Cells()); err != nil {
-			return err
-		}
-		b.sample.add(r)
+		b.sample.add(batch.At(i))
 	}
-	return nil
+	return b.sorter.Reserve(batch.Snapshot())
 }
 
 // Finish writes the files. Where that fails, it aborts.

@@ -24,9 +24,9 @@ const pairHeaderSize = 8
 
 const entrySize = int(unsafe.Sizeof(entry{}))
 
-// footprint is what a pair takes of a buffer: its bytes, its entry, the entry's
-// twin during the sort, and slack to align the entries.
-func footprint(key, value []byte) int { return pairHeaderSize + len(key) + len(value) + 3*entrySize }
+// footprint is what count pairs take of a buffer: the size of their keys and values, their headers, their entries,
+// the entries' twins during the sort, and slack to align the entries.
+func footprint(count, size int) int { return size + count*(pairHeaderSize+2*entrySize) + entrySize }
 
 func pairLengths(header []byte) (keyLen, valueLen int) {
 	both := binary.LittleEndian.Uint64(header)
@@ -47,6 +47,8 @@ type buffer struct {
 	stale   int     // how many entries have digits from before shared last shrank
 	entries []entry // in order, once sorted
 
+	reserved []*reservation // of which shared and stale do not know yet
+
 	prepareAt   int // where prepare is due again
 	front, back int // the memory between them has not been prepared
 	preparing   safego.Group
@@ -63,6 +65,7 @@ func newBuffer(size int) (*buffer, error) {
 }
 
 func (b *buffer) close() {
+	b.finishCopies()
 	_ = b.preparing.Wait()    // Where it fails, as on an old kernel, the first write asks for the memory.
 	_ = unix.Munmap(b.memory) // It fails only for memory that is not mapped.
 }
@@ -73,36 +76,57 @@ func (b *buffer) reset() {
 	b.entries = nil
 }
 
+func (b *buffer) hasRoom(count, size int) bool {
+	return b.used+2*entrySize*b.count+footprint(count, size) <= len(b.memory)
+}
+
 // add reports whether the pair had room.
 func (b *buffer) add(key, value []byte) bool {
-	if b.used+2*entrySize*b.count+footprint(key, value) > len(b.memory) {
+	if !b.hasRoom(1, len(key)+len(value)) {
 		return false
 	}
-	before := b.shared
-	if b.count == 0 {
-		b.shared = len(key)
-	} else {
-		prefix := b.memory[pairHeaderSize:]
-		b.shared = min(b.shared, len(key))
-		for !bytes.Equal(key[:b.shared], prefix[:b.shared]) {
-			b.shared--
-		}
+	if b.reserved != nil {
+		b.finishCopies()
 	}
-	if b.shared != before {
-		b.stale = b.count
+	shared := len(key)
+	if b.count > 0 {
+		shared = b.sharedWith(key, b.shared)
 	}
-	slots := b.slots()
-	slots[len(slots)-1-b.count] = entry{digitsOf(key, b.shared), b.used}
-	b.used = len(append(append(appendPairHeader(b.memory[:b.used], key, value), key...), value...))
-	b.count++
-	if b.used > b.prepareAt {
-		b.prepare()
+	if shared != b.shared {
+		b.shared, b.stale = shared, b.count
 	}
+	end := b.put(b.count, b.used, shared, key, value)
+	b.grow(1, end-b.used)
 	return true
 }
 
+// sharedWith returns how many of the first key's first n bytes key starts with.
+func (b *buffer) sharedWith(key []byte, n int) int {
+	first := b.memory[pairHeaderSize:]
+	n = min(n, len(key))
+	for !bytes.Equal(key[:n], first[:n]) {
+		n--
+	}
+	return n
+}
+
+// put writes pair i at offset, and its entry with the digits from depth on. It returns where the pair ends.
+func (b *buffer) put(i, offset, depth int, key, value []byte) int {
+	slots := b.slots()
+	slots[len(slots)-1-i] = entry{digitsOf(key, depth), offset}
+	return len(append(append(appendPairHeader(b.memory[:offset], key, value), key...), value...))
+}
+
+func (b *buffer) grow(count, size int) {
+	b.count += count
+	b.used += size
+	if b.used > b.prepareAt {
+		b.prepare()
+	}
+}
+
 // prepare pre-faults memory on another core. The kernel takes time to clear it, and all input waits for
-// the goroutine that adds. It keeps well ahead of that, since the core may be busy for some milliseconds.
+// the goroutines that copy. It keeps well ahead of that, since the core may be busy for some milliseconds.
 func (b *buffer) prepare() {
 	const step, mostAhead = 4 << 20, 12 << 20
 	b.prepareAt = b.used/step*step + step
@@ -139,6 +163,7 @@ func (b *buffer) slots() []entry {
 }
 
 func (b *buffer) sort(threads int) error {
+	b.finishCopies()
 	slots := b.slots()
 	both := slots[len(slots)-2*b.count:]
 	b.entries = both[b.count:]

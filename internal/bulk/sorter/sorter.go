@@ -63,7 +63,7 @@ func (s *Sorter) Add(key, value []byte) error {
 	if err := s.sorting.Wait(); err != nil {
 		return err
 	}
-	if footprint(key, value) > s.bufferSize() {
+	if footprint(1, len(key)+len(value)) > s.bufferSize() {
 		return s.addHuge(key, value)
 	}
 	full := s.filling

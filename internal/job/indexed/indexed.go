@@ -84,16 +84,10 @@ func (b *Builder) newSorter(memory int64) *sorter.Sorter {
 	})
 }
 
-// Add copies a batch of records.
-func (b *Builder) Add(batch *packedrow.Batch) error {
-	for i := range batch.Len() {
-		record := batch.At(i)
-		if err := b.records.Add(record.Row(), record.Cells()); err != nil {
-			return err
-		}
-	}
+// Reserve takes a batch of records, as a builder.Builder does.
+func (b *Builder) Reserve(batch *packedrow.Batch) (copyRecords func(), err error) {
 	b.size += int64(batch.Size())
-	return nil
+	return b.records.Reserve(batch.Snapshot())
 }
 
 // TableDir returns the folder of the table's own files.

@@ -142,7 +142,8 @@ func (w *world) build(timestamp int64, records []string, replacement *builder.Re
 			writer.Add(&batch, values[0], timestamp, values)
 		}
 	}
-	check(w.T, b.Add(&batch))
+	_, err := b.Reserve(&batch)
+	check(w.T, err)
 	own, err := b.Finish()
 	stages := map[int]store{}
 	for _, part := range append(b.IndexFiles(), indexed.Files{Result: own, Dir: b.TableDir()}) {

@@ -71,6 +71,18 @@ func (b *Batch) NamedFamilies() []string { return b.named.names }
 // At returns a finished record, which points into the batch.
 func (b *Batch) At(i int) Record { return b.data[b.start(i):b.ends[i]:b.ends[i]] }
 
+// Pair returns a finished record's Row and Cells.
+func (b *Batch) Pair(i int) (row, cells []byte) {
+	r := b.At(i)
+	return r.Row(), r.Cells()
+}
+
+// PairBytes returns the total length of all that Pair returns.
+func (b *Batch) PairBytes() int { return b.Size() - 2*b.Len() }
+
+// Snapshot returns the finished records. They outlast a Reset, but not the next record after it.
+func (b *Batch) Snapshot() *Batch { return &Batch{data: b.data, ends: b.ends} }
+
 func (b *Batch) start(i int) int {
 	if i == 0 {
 		return 0
